@@ -1,0 +1,1 @@
+"""The Kafka service: Faust agents and plumbing around the engine."""

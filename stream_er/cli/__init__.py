@@ -1,0 +1,11 @@
+"""The `stream-er` command. Commands import the engine late, so that `--help` is quick."""
+
+import click
+
+from stream_er.cli.common import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="stream-er")
+def main() -> None:
+    """Find the records that describe the same thing, in files and Kafka streams."""

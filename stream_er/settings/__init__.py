@@ -1,0 +1,5 @@
+"""Optional settings: one TOML file, with environment overrides."""
+
+from stream_er.settings.sections import Settings
+
+__all__ = ["Settings"]

@@ -1,0 +1,37 @@
+"""Every setting, with its type and default."""
+
+from typing import Annotated
+
+import msgspec
+
+from stream_er.records import Rules
+from stream_er.settings.kafka import KafkaSettings
+
+
+class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class InputSettings(_Section, frozen=True):
+    id_column: str = "id"
+    source_column: str = "source"
+
+
+class StoreSettings(_Section, frozen=True):
+    # Records that have not changed for this long are deleted. Unset keeps them.
+    retention_days: Annotated[float, msgspec.Meta(gt=0)] | None = None
+
+
+class ModelSettings(_Section, frozen=True):
+    # The bundle that a new store starts with. Unset takes the one in the package.
+    starter: str | None = None
+    # Kinds by column, in place of the inferred ones. "ignored" leaves a column out.
+    kinds: dict[str, str] = {}
+
+
+class Settings(_Section, frozen=True):
+    input: InputSettings = InputSettings()
+    rules: Rules = Rules()
+    store: StoreSettings = StoreSettings()
+    model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    kafka: KafkaSettings = KafkaSettings()

@@ -1,0 +1,5 @@
+"""Durable state."""
+
+from stream_er.storage.store import Store
+
+__all__ = ["Store"]

@@ -1,0 +1,102 @@
+"""Durable bytes by key, in RocksDB.
+
+Writes are staged, and reach the disk together on `commit`. In between, the Kafka service copies
+them to its changelog. What the keys mean is in `stream_er.engine.state`.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import rocksdict
+
+from stream_er.errors import StoreError
+
+STORE_FORMAT = 1
+_FORMAT_KEY = b"\x00format"
+
+
+class Store:
+    """One directory, open in one process at a time."""
+
+    def __init__(self, directory: Path, *, create: bool = True) -> None:
+        self.directory = directory
+        self.staged: dict[bytes, bytes | None] = {}  # None deletes the key
+        self._db = _open_rocksdb(directory, create)
+        found = self.get(_FORMAT_KEY)
+        if found is None:
+            self._db[_FORMAT_KEY] = b"%d" % STORE_FORMAT
+        elif int(found) > STORE_FORMAT:
+            self.close()
+            raise StoreError(
+                f"the store {directory} has format {int(found)}, and this release reads up to "
+                f"format {STORE_FORMAT}: upgrade stream-er"
+            )
+
+    def get(self, key: bytes) -> bytes | None:
+        return self.staged[key] if key in self.staged else self._db.get(key)
+
+    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """Committed items under `prefix` in key order, from the key `prefix + start`."""
+        cursor = self._db.iter()
+        cursor.seek(prefix + start)
+        while cursor.valid() and (key := cursor.key()).startswith(prefix):
+            yield key, cursor.value()
+            cursor.next()
+        cursor.status()
+
+    def commit(self) -> None:
+        """Write all that is staged, or none of it, and wait for the disk."""
+        if not self.staged:
+            return
+        batch = rocksdict.WriteBatch(raw_mode=True)
+        for key, value in self.staged.items():
+            if value is None:
+                batch.delete(key)
+            else:
+                batch.put(key, value)
+        durably = rocksdict.WriteOptions()
+        durably.sync = True
+        try:
+            self._db.write(batch, durably)
+        except Exception as error:  # rocksdict raises nothing more specific
+            raise StoreError(f"cannot write to the store {self.directory}: {error}") from error
+        self.staged = {}
+
+    def purge(self) -> None:
+        """Rewrite the files, so that deleted and replaced values are in none of them."""
+        self._db.flush()
+        everything = rocksdict.CompactOptions()
+        everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())
+        self._db.compact_range(None, None, everything)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def _open_rocksdb(directory: Path, create: bool) -> rocksdict.Rdict:
+    # A folder of its own, so that a state directory may hold other things.
+    path = directory / "rocksdb"
+    if not create and not path.is_dir():
+        raise StoreError(f"there is no store in {directory}")
+    options = rocksdict.Options(raw_mode=True)
+    options.create_if_missing(True)
+    options.set_compression_type(rocksdict.DBCompressionType.lz4())
+    options.set_keep_log_file_num(2)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        path.mkdir(mode=0o700, exist_ok=True)
+        return rocksdict.Rdict(str(path), options)
+    except Exception as error:  # rocksdict raises nothing more specific
+        if "LOCK" in str(error):
+            raise StoreError(f"the store {directory} is in use by another process") from error
+        raise StoreError(f"cannot open the store {directory}: {error}") from error
