@@ -1,6 +1,6 @@
 """Every setting, with its type and default."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -15,6 +15,9 @@ class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class InputSettings(_Section, frozen=True):
     id_column: str = "id"
     source_column: str = "source"
+    # For text files. Unset, each is worked out from the file.
+    encoding: str | None = None
+    delimiter: str | None = None
 
 
 class StoreSettings(_Section, frozen=True):
@@ -29,9 +32,21 @@ class ModelSettings(_Section, frozen=True):
     kinds: dict[str, str] = {}
 
 
+GoldenRule = Literal["most_frequent", "newest", "longest", "source_priority"]
+
+
+class GoldenSettings(_Section, frozen=True):
+    # How an entity's value is chosen for the fields that `fields` does not name.
+    default: GoldenRule = "most_frequent"
+    fields: dict[str, GoldenRule] = {}
+    # The most trusted source first. Those not listed come last.
+    source_order: tuple[str, ...] = ()
+
+
 class Settings(_Section, frozen=True):
     input: InputSettings = InputSettings()
     rules: Rules = Rules()
     store: StoreSettings = StoreSettings()
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    golden: GoldenSettings = msgspec.field(default_factory=GoldenSettings)
     kafka: KafkaSettings = KafkaSettings()

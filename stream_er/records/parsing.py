@@ -1,0 +1,161 @@
+"""From a message or a row to a `Record`.
+
+No error quotes a value, because errors reach logs and topics that erasure does not.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from stream_er.errors import InputError
+from stream_er.records import limits
+from stream_er.records.flattening import flatten
+from stream_er.records.record import Record, RecordKey
+from stream_er.records.scalars import clean_text, key_text, scalar_text
+
+_decode_json = msgspec.json.Decoder().decode
+# A flat record within these bounds is within every limit, so the fast path checks no other.
+_FAST_FIELDS = 256
+_FAST_NAME_LENGTH = 128
+_FAST_CHARACTERS = limits.MAX_RECORD_BYTES // 4 - _FAST_FIELDS * _FAST_NAME_LENGTH
+
+
+def parse_json(data: bytes) -> dict[str, Any]:
+    """One JSON object."""
+    if len(data) > limits.MAX_RAW_BYTES:
+        raise InputError(limits.TOO_LARGE)
+    try:
+        try:
+            parsed = _decode_json(data)
+        except msgspec.DecodeError:
+            # Python and JavaScript write NaN and lone surrogates, which msgspec refuses.
+            parsed = json.loads(data)
+    except RecursionError:
+        raise InputError(limits.TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"not valid JSON: {error.msg} (character {error.pos + 1})") from None
+    except UnicodeDecodeError:
+        raise InputError("not valid JSON: the text is not UTF-8") from None
+    except ValueError:
+        raise InputError("not valid JSON: a number has too many digits") from None
+    if type(parsed) is not dict:
+        raise InputError("the JSON is not an object, such as {...}")
+    return parsed
+
+
+def to_record(
+    data: Mapping[Any, Any],
+    *,
+    default_source: str,
+    id_column: str = "id",
+    source_column: str = "source",
+    default_id: str | None = None,
+) -> Record:
+    """The record that `data` holds. The defaults stand in for an absent or blank id or source."""
+    try:
+        names = tuple(data.keys())
+    except AttributeError:
+        raise InputError(f"a record must be a mapping, not {type(data).__name__}") from None
+    plan = _flat_plan(names, id_column, source_column) if len(names) <= _FAST_FIELDS else None
+    if plan and (values := _flat_values(data)) is not None:
+        record_id, source = values.pop(plan[0], ""), values.pop(plan[1], "")
+        if len(record_id) + len(source) > limits.MAX_KEY_LENGTH:
+            record_id, source, values = _nested_parts(data, id_column, source_column)
+    else:
+        record_id, source, values = _nested_parts(data, id_column, source_column)
+    record_id = record_id or key_text(default_id, "id")
+    if not record_id:
+        raise InputError(f"the record has no id: {id_column!r} is absent or blank")
+    return Record(RecordKey(source or _default_source(default_source), record_id), values)
+
+
+def find_column(names: Iterable[str], wanted: str) -> str | None:
+    """The name that is `wanted`, or failing that differs from it only in letter case."""
+    folded = wanted.strip().casefold()
+    found = [name for name in names if name.strip().casefold() == folded]
+    if wanted in found:
+        return wanted
+    if len(found) > 1:
+        raise InputError(f"{len(found)} columns could be {wanted!r}: name the one that is meant")
+    return found[0] if found else None
+
+
+@lru_cache(maxsize=256)
+def _default_source(source: str) -> str:
+    if text := key_text(source, "source"):
+        return text
+    raise InputError("the record has no source")
+
+
+@lru_cache(maxsize=256)
+def _flat_plan(
+    names: tuple[Any, ...], id_column: str, source_column: str
+) -> tuple[str, str] | None:
+    """The id's and the source's columns, if all the names can be used as they stand."""
+    for name in names:
+        if type(name) is not str or len(name) > _FAST_NAME_LENGTH or name != clean_text(name):
+            return None
+    return (
+        find_column(names, id_column) or id_column,
+        find_column(names, source_column) or source_column,
+    )
+
+
+def _flat_values(data: Mapping[str, Any]) -> dict[str, str] | None:
+    """The values of a flat record with nothing unusual in it, or `None` for any other."""
+    values = {}
+    for name, value in data.items():
+        kind = type(value)
+        if kind is str:
+            if value := value.strip():
+                values[name] = value
+        elif kind is int and value.bit_length() <= 64:
+            values[name] = str(value)
+        elif value is not None:
+            return None
+    # One pass in C over all the text is much quicker than a check of each value.
+    text = "".join(values.values())
+    if len(text) > _FAST_CHARACTERS or "\0" in text:
+        return None
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return None
+    return values
+
+
+def _nested_parts(
+    data: Mapping[Any, Any], id_column: str, source_column: str
+) -> tuple[str, str, dict[str, str]]:
+    columns = flatten(data)
+    record_id = _take_key(columns, id_column, "id")
+    source = _take_key(columns, source_column, "source")
+    values = {}
+    size = 0
+    for name, items in columns.items():
+        texts = []
+        for item in items:
+            if text := scalar_text(item):
+                size += len(text.encode()) + (len(", ") if texts else len(name.encode()))
+                if size > limits.MAX_RECORD_BYTES:
+                    raise InputError(limits.TOO_LARGE)
+                texts.append(text)
+        if texts:
+            values[name] = ", ".join(texts)
+            if len(values) > limits.MAX_FIELDS:
+                raise InputError(limits.TOO_MANY_FIELDS)
+    return record_id, source, values
+
+
+def _take_key(columns: dict[str, list[Any]], wanted: str, part: str) -> str:
+    name = find_column(columns, wanted)
+    if name is None:
+        return ""
+    items = columns.pop(name)
+    if len(items) > 1:
+        raise InputError(f"the {part} must be one value, and {wanted!r} holds {len(items)}")
+    return key_text(items[0], part)
