@@ -5,6 +5,7 @@ No error quotes a value, because errors reach logs and topics that erasure does 
 
 import json
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from stream_er.records.record import Record, RecordKey
 from stream_er.records.scalars import clean_text, key_text, scalar_text
 
 _decode_json = msgspec.json.Decoder().decode
+_PLAIN_SCALARS = frozenset({float, bool, date, datetime})
 # A flat record within these bounds is within every limit, so the fast path checks no other.
 _FAST_FIELDS = 256
 _FAST_NAME_LENGTH = 128
@@ -30,20 +32,26 @@ def parse_json(data: bytes) -> dict[str, Any]:
     try:
         try:
             parsed = _decode_json(data)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError):
             # Python and JavaScript write NaN and lone surrogates, which msgspec refuses.
             parsed = json.loads(data)
-    except RecursionError:
-        raise InputError(limits.TOO_DEEP) from None
-    except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON: {error.msg} (character {error.pos + 1})") from None
-    except UnicodeDecodeError:
-        raise InputError("not valid JSON: the text is not UTF-8") from None
-    except ValueError:
-        raise InputError("not valid JSON: a number has too many digits") from None
+    except (ValueError, RecursionError) as error:
+        raise json_error(error) from None
     if type(parsed) is not dict:
         raise InputError("the JSON is not an object, such as {...}")
     return parsed
+
+
+def json_error(error: ValueError | RecursionError) -> InputError:
+    if isinstance(error, RecursionError):
+        return InputError(limits.TOO_DEEP)
+    if isinstance(error, json.JSONDecodeError):
+        return InputError(
+            f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        )
+    if isinstance(error, UnicodeDecodeError):
+        return InputError("not valid JSON: the text is not UTF-8")
+    return InputError("not valid JSON: a number has too many digits")
 
 
 def to_record(
@@ -60,7 +68,7 @@ def to_record(
     except AttributeError:
         raise InputError(f"a record must be a mapping, not {type(data).__name__}") from None
     plan = _flat_plan(names, id_column, source_column) if len(names) <= _FAST_FIELDS else None
-    if plan and (values := _flat_values(data)) is not None:
+    if plan and (values := _flat_values(data, plan)) is not None:
         record_id, source = values.pop(plan[0], ""), values.pop(plan[1], "")
         if len(record_id) + len(source) > limits.MAX_KEY_LENGTH:
             record_id, source, values = _nested_parts(data, id_column, source_column)
@@ -104,7 +112,7 @@ def _flat_plan(
     )
 
 
-def _flat_values(data: Mapping[str, Any]) -> dict[str, str] | None:
+def _flat_values(data: Mapping[str, Any], key_columns: tuple[str, str]) -> dict[str, str] | None:
     """The values of a flat record with nothing unusual in it, or `None` for any other."""
     values = {}
     for name, value in data.items():
@@ -114,6 +122,9 @@ def _flat_values(data: Mapping[str, Any]) -> dict[str, str] | None:
                 values[name] = value
         elif kind is int and value.bit_length() <= 64:
             values[name] = str(value)
+        elif kind in _PLAIN_SCALARS and name not in key_columns:
+            if value := scalar_text(value):
+                values[name] = value
         elif value is not None:
             return None
     # One pass in C over all the text is much quicker than a check of each value.
@@ -137,7 +148,7 @@ def _nested_parts(
     values = {}
     size = 0
     for name, items in columns.items():
-        texts = []
+        texts: list[str] = []
         for item in items:
             if text := scalar_text(item):
                 size += len(text.encode()) + (len(", ") if texts else len(name.encode()))

@@ -1,0 +1,53 @@
+"""Which row of a table is its header, and what its columns are called."""
+
+import re
+from collections.abc import Iterable, Sequence
+from statistics import median_high
+
+from stream_er.records.scalars import clean_text
+
+# A number, a date, a phone number or an email address.
+_VALUE = re.compile(r"[-+(]?\d[-\d\s.,:/()]*|\S+@\S+\.\w+")
+
+
+def header_position(rows: Sequence[Sequence[str]], id_column: str) -> int:
+    """Of a table's first rows that are not blank, the first that is not a title or a note."""
+    for position, row in enumerate(rows[:-1]):
+        below = rows[position + 1 :]
+        width = median_high(map(_reach, below))
+        if _reach(row) >= width or names_column(row, id_column):
+            return position
+        # The rows below reach past this one. It is a faulty header if it names most of them.
+        names_most = 2 * sum(1 for cell in row if cell.strip()) > width
+        if names_most and not any(names_column(other, id_column) for other in below[:5]):
+            return position
+    return len(rows) - 1
+
+
+def names_column(row: Sequence[str], column: str) -> bool:
+    return column.strip().casefold() in (cell.strip().casefold() for cell in row)
+
+
+def holds_values(row: Sequence[str]) -> bool:
+    """Whether a supposed header looks like a record, which would be lost if taken for one."""
+    return any(_VALUE.fullmatch(cell.strip()) for cell in row)
+
+
+def unique_names(header: Iterable[str]) -> list[str]:
+    """A blank third name becomes `column_3`, and a second `phone` becomes `phone_2`."""
+    given = [clean_text(name) for name in header]
+    taken = set(given)
+    names: dict[str, None] = {}
+    for position, name in enumerate(given, 1):
+        if not name or name in names:
+            stem, number = (name, 2) if name else ("column", position)
+            while (name := f"{stem}_{number}") in taken:
+                number += 1
+            taken.add(name)
+        names[name] = None
+    return list(names)
+
+
+def _reach(row: Sequence[str]) -> int:
+    """How many cells there are up to the last filled one. Spreadsheets pad a title's row."""
+    return max(position for position, cell in enumerate(row, 1) if cell.strip())

@@ -1,0 +1,78 @@
+"""From a file's bytes to its lines of text."""
+
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import chardet
+
+from stream_er.errors import InputError
+from stream_er.records import limits
+
+_log = logging.getLogger(__name__)
+_SAMPLE_BYTES = 64 * 1024
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def error_at(path: Path, line: int, cause: object) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}")
+
+
+def open_text(path: Path, encoding: str | None) -> TextIO:
+    """Bytes that do not decode are kept as surrogates, for `check_decoded` to name their line."""
+    encoding = encoding or _detect_encoding(path)
+    try:
+        return path.open(encoding=encoding, errors="surrogateescape", newline="")
+    except LookupError:
+        raise InputError(f"{path}: there is no text encoding named {encoding!r}") from None
+
+
+def check_decoded(text: str, file: TextIO, line: int) -> None:
+    """`text` was read from `file`, and starts on `line`."""
+    if not text.isascii() and (found := _UNDECODED.search(text)):
+        line += text.count("\n", 0, found.start())
+        cause = f"the text is not valid {file.encoding}: correct it, or set input.encoding"
+        raise error_at(Path(file.name), line, cause)
+
+
+def read_lines(file: TextIO) -> Iterator[str]:
+    """The lines from the file's start, with their endings. None is longer than the limit."""
+    file.seek(0)
+    number = 0
+    while line := file.readline(limits.MAX_RAW_BYTES + 1):
+        number += 1
+        if len(line) > limits.MAX_RAW_BYTES:
+            raise error_at(Path(file.name), number, limits.TOO_LARGE)
+        if not line.isascii():
+            check_decoded(line, file, number)
+            line = line.lstrip("\ufeff")  # files that were joined have a BOM at each join
+        yield line
+
+
+def _detect_encoding(path: Path) -> str:
+    encoding = chardet.detect(
+        _telling_lines(path), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{path}: not CSV, JSON or Parquet; if it is text, set input.encoding")
+    if not encoding.startswith(("utf", "ascii")):
+        _log.warning("%s: read as %s; if that is wrong, set input.encoding", path, encoding)
+    return encoding
+
+
+def _telling_lines(path: Path) -> bytes:
+    """The first lines that are not plain ASCII. A file's only accent may be on its last line."""
+    sample = b""
+    with path.open("rb") as file:
+        while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
+            block += file.readline(limits.MAX_RAW_BYTES)
+            if _is_telling(block):
+                lines = block.splitlines(keepends=True)
+                sample += b"".join([line for line in lines if _is_telling(line)])
+    return sample
+
+
+def _is_telling(data: bytes) -> bool:
+    return not data.isascii() or b"\0" in data  # UTF-16 pads ASCII with NULs
