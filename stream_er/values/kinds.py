@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from stream_er.errors import SettingsError
+
 
 class Kind(IntEnum):
     """The numbers are stored in model bundles, so they never change."""
@@ -20,3 +22,19 @@ class Kind(IntEnum):
     CODE = 11  # a label that many may share, such as a postcode or a model number
     IDENTIFIER = 12  # a code that belongs to one entity, such as a national id
     IGNORED = 13
+
+
+KINDS_BY_NAME = {kind.name.lower(): kind for kind in Kind}
+DATE_KINDS = frozenset({Kind.DATE, Kind.BIRTH_DATE})
+PERSON_KINDS = frozenset({Kind.GIVEN_NAME, Kind.SURNAME, Kind.NAME})
+
+_OTHER_SPELLINGS = {"organization": Kind.ORGANISATION, "ignore": Kind.IGNORED}
+
+
+def parse_kind(name: str) -> Kind:
+    """The kind that a setting names, such as `birth_date` or `Birth date`."""
+    key = name.strip().lower().replace("-", "_").replace(" ", "_")
+    kind = KINDS_BY_NAME.get(key, _OTHER_SPELLINGS.get(key))
+    if kind is None:
+        raise SettingsError(f"unknown kind {name!r}: use one of {', '.join(KINDS_BY_NAME)}")
+    return kind

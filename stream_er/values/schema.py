@@ -1,28 +1,31 @@
 """Which field each column holds."""
 
-from collections.abc import Mapping, Sequence
-
 import msgspec
 
-from stream_er.records import Record
+from stream_er.values.field import Field
+from stream_er.values.headers import header_key, read_header
 from stream_er.values.kinds import Kind
-
-
-class Field(msgspec.Struct, frozen=True):
-    """What a column means. Columns whose fields have one name are compared with each other."""
-
-    name: str
-    kind: Kind
 
 
 class Schema(msgspec.Struct, frozen=True):
     """Travels in a model bundle, so it holds no record's values."""
 
     columns: dict[str, Field] = {}
+    # By source and then column, where a source writes its dates or numbers in its own way.
+    sources: dict[str, dict[str, Field]] = {}
 
     def field(self, source: str, column: str) -> Field:
-        return self.columns.get(column) or Field(column.lower(), Kind.TEXT)
+        """The column's field, which for a new column comes from its name alone."""
+        known = column if column in self.columns else self._same_column(column)
+        if known is not None:
+            return self.sources.get(source, {}).get(known) or self.columns[known]
+        guess = read_header(column).field
+        for other, field in self.columns.items():
+            is_synonym = guess.name in (field.name, read_header(other).field.name)
+            if is_synonym and field.kind is not Kind.IGNORED:
+                return field
+        return guess
 
-
-def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
-    return Schema()
+    def _same_column(self, column: str) -> str | None:
+        key = header_key(column)
+        return next((other for other in self.columns if header_key(other) == key), None)

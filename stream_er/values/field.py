@@ -1,0 +1,15 @@
+"""What one column means, and how its source writes it."""
+
+import msgspec
+
+from stream_er.values.kinds import Kind
+
+
+class Field(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Columns whose fields have one name are compared with each other."""
+
+    name: str
+    kind: Kind
+    day_first: bool = False  # 03/04/1990 is in April
+    decimal_comma: bool = False  # 1,299 is a little over one
+    fillers: tuple[int, ...] = ()  # hashes of the dataset's own placeholders, once normalised

@@ -1,0 +1,102 @@
+"""A column's kind, from its header and the look of its values."""
+
+from stream_er.values.headers import Header
+from stream_er.values.kinds import DATE_KINDS, Kind
+from stream_er.values.profiling import Profile
+
+_ENOUGH_TO_OVERRULE = 10  # values
+_NEEDS_DIGITS = DATE_KINDS | {Kind.PHONE, Kind.NUMBER, Kind.IDENTIFIER}
+# Headers that leave open what the column holds.
+_VAGUE = frozenset({"", "name", "id", "code", "bookkeeping", "uuid"})
+
+
+def guess_kind(header: Header, profile: Profile) -> Kind:
+    """A clear header decides, unless enough values contradict it."""
+    kind = header.field.kind
+    if not profile.size:
+        return kind
+    if header.concept not in _VAGUE or kind is Kind.NAME:
+        if profile.size < _ENOUGH_TO_OVERRULE or not _contradicts(kind, profile):
+            return kind
+        if kind is Kind.BIRTH_DATE and profile.shaped("integer") > 0.8:
+            return Kind.CODE  # "birth_day" as the day of the month
+    found = _kind_by_shape(header, profile)
+    if found is None:
+        found = _kind_by_words(header, profile)
+    return Kind.CODE if found is Kind.TEXT and header.concept in ("id", "code") else found
+
+
+def _contradicts(kind: Kind, profile: Profile) -> bool:
+    if kind is Kind.BIRTH_DATE and profile.mean_length < 2:
+        return True
+    if kind in _NEEDS_DIGITS:
+        return profile.with_digits < 0.5
+    if kind is Kind.EMAIL:
+        return profile.shaped("email") < 0.2
+    if kind is Kind.ADDRESS:
+        return profile.shaped("email") > 0.5
+    if kind is Kind.CODE:
+        return profile.mean_words > 2 and profile.with_digits < 0.5
+    return kind is not Kind.TEXT and profile.numbers > 0.8
+
+
+def _kind_by_shape(header: Header, profile: Profile) -> Kind | None:
+    if profile.shaped("email") > 0.6 and profile.mean_words < 10:
+        return Kind.EMAIL
+    if profile.with_digits < 0.6:
+        return None
+    is_label = header.concept in ("id", "code")
+    if not is_label:
+        if profile.shaped("date") > 0.7:
+            return Kind.BIRTH_DATE if _spans_lifetimes(profile) else Kind.DATE
+        if profile.shaped("year") > 0.8:
+            return Kind.DATE
+        if profile.shaped("phone") > 0.6:
+            return Kind.PHONE
+        if profile.numbers > 0.7 and not _are_digit_codes(profile):
+            return Kind.NUMBER
+    if profile.shaped("code") > 0.7:
+        return Kind.CODE
+    return None
+
+
+def _spans_lifetimes(profile: Profile) -> bool:
+    """Birth dates spread over decades, and few are recent."""
+    years = sorted(
+        int(word[:4])
+        for parts in profile.words
+        for word in parts
+        if len(word) in (4, 8) and word.isdigit() and word[:2] in ("19", "20")
+    )
+    if len(years) < _ENOUGH_TO_OVERRULE:
+        return False
+    low, middle, high = (years[len(years) * tenths // 10] for tenths in (1, 5, 9))
+    return high - low >= 25 and middle < 1995
+
+
+def _are_digit_codes(profile: Profile) -> bool:
+    """Quantities vary in length. Codes are long, and all of about one length."""
+    if profile.shaped("integer") < 0.9 or profile.mean_length < 3.8:
+        return False
+    lengths = [len(line.removesuffix(".0")) for line in profile.lines]
+    return max(map(lengths.count, set(lengths))) >= 0.8 * profile.size
+
+
+def _kind_by_words(header: Header, profile: Profile) -> Kind:
+    if profile.addresses > 0.4:
+        return Kind.ADDRESS
+    if profile.companies > 0.25:
+        return Kind.ORGANISATION
+    says_name = "name" in header.field.name
+    if profile.with_digits > 0.2 or profile.mean_words > 4.5 or profile.lists > 0.15:
+        return Kind.TEXT
+    if profile.distinct < _ENOUGH_TO_OVERRULE and not says_name:
+        return Kind.TEXT
+    if profile.whole_names > 0.35:
+        return Kind.NAME
+    if profile.mean_words < 1.5 and profile.mean_length > 3.5:
+        if profile.given_names > 0.3:
+            return Kind.GIVEN_NAME
+        if profile.surnames > 0.05:
+            return Kind.SURNAME
+    return Kind.TEXT

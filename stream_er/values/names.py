@@ -1,0 +1,52 @@
+"""People's names."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from stream_er.values.fillers import ANY_FILLER, FILLERS
+from stream_er.values.folding import ascii_lines, fold_vowels, word_lines
+from stream_er.values.wordlists import read_groups, read_spellings
+
+_TITLES = {place: frozenset(titles) for place, titles in read_groups("titles").items()}
+_GENERATIONS = read_spellings("generations")
+_NOT_NAMES = frozenset(_GENERATIONS).union(*_TITLES.values())
+_FILLERS = (ANY_FILLER | FILLERS["name"]) - FILLERS["always names"]
+
+
+def normalise_names(values: Sequence[str]) -> list[str]:
+    text = word_lines(ascii_lines(values))
+    names = text.split("\n")
+    if not _FILLERS.isdisjoint(names):
+        real = FILLERS["real names"]
+        names = [
+            "" if name in _FILLERS and value.strip() not in real else name
+            for name, value in zip(names, values, strict=True)
+        ]
+    if " " in text:
+        names = [_without_titles(name) if " " in name else name for name in names]
+    return fold_vowels("\n".join(names)).split("\n")
+
+
+@cache
+def nickname_pairs() -> Iterable[tuple[str, str]]:
+    """Given names with their nicknames, both normalised, in a fixed order."""
+    from nicknames import NickNamer
+
+    lookup = NickNamer().nickname_lookup
+    names = normalise_names([name.title() for name in lookup for _ in lookup[name]])
+    nicknames = normalise_names([short.title() for name in lookup for short in lookup[name]])
+    pairs = zip(names, nicknames, strict=True)
+    return tuple(sorted({pair for pair in pairs if all(pair) and pair[0] != pair[1]}))
+
+
+def _without_titles(name: str) -> str:
+    parts = name.split(" ")
+    if _NOT_NAMES.isdisjoint(parts):
+        return name
+    start, end = 0, len(parts)
+    while start < end - 1 and parts[start] in _TITLES["before"]:
+        start += 1
+    while start < end - 1 and parts[end - 1] in _TITLES["after"]:
+        end -= 1
+    rest = [part for part in parts[start + 1 : end] if part not in _TITLES["anywhere"]]
+    return " ".join([parts[start], *map(_GENERATIONS.get, rest, rest)])

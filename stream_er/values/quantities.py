@@ -1,0 +1,70 @@
+"""Numbers as one decimal word. A word has no room for a sign, so that is lost."""
+
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from stream_er.values.fillers import ANY_FILLER, blank
+from stream_er.values.folding import ascii_lines, word_lines
+
+# Zero is what most systems store for an unknown price, year, weight or position.
+_FILLERS = ANY_FILLER | {"0"}
+_LONGEST_NUMBER = 64
+_CURRENCY = re.compile(r"\b(?:usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr|zl|us|r(?=\$))\b")
+_SHAPE = re.compile(r"([.,]?\d+|\d+[.,]\d+|\d{1,3}(?:[., ']\d\d\d?)+(?:[.,]\d+)?)(e[+-]?\d\d?)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+
+
+def normalise_numbers(values: Sequence[str], decimal_comma: bool) -> list[str]:
+    numbers = [
+        line.lstrip("0") if line.isdigit() else _number_or_words(line, decimal_comma)
+        for line in ascii_lines(values).split("\n")
+    ]
+    return blank(numbers, _FILLERS)
+
+
+def read_number(line: str, decimal_comma: bool = False) -> str | None:
+    """The canonical spelling of a lower-case ASCII number, or None if it is something else."""
+    whole, _, fraction = line.partition(".")
+    if decimal_comma or not (whole.isdigit() and fraction.isdigit()):
+        shape = _shape(line)
+        if shape is None:
+            return None
+        digits = shape[1].replace(" ", "").replace("'", "")
+        mark = _decimal_mark(digits) or ("," if decimal_comma else ".")
+        digits = digits.replace("." if mark == "," else ",", "").replace(",", ".")
+        if digits.count(".") > 1:
+            return None
+        if shape[2]:
+            digits = format(Decimal(digits + shape[2]), "f")
+        whole, _, fraction = digits.partition(".")
+    whole, fraction = whole.lstrip("0") or "0", fraction.rstrip("0")
+    return f"{whole}.{fraction}" if fraction else whole
+
+
+def has_decimal_comma(values: Iterable[str]) -> bool:
+    """What the numbers that can be read only one way say."""
+    shapes = map(_shape, ascii_lines(list(values)).split("\n"))
+    marks = [_decimal_mark(shape[1]) for shape in shapes if shape]
+    return marks.count(",") > marks.count(".")
+
+
+def _number_or_words(line: str, decimal_comma: bool) -> str:
+    return line and (read_number(line, decimal_comma) or word_lines(line))
+
+
+def _shape(line: str) -> re.Match[str] | None:
+    if len(line) > _LONGEST_NUMBER:
+        return None
+    return _SHAPE.fullmatch(_CURRENCY.sub("", line).lstrip(" $(+-").rstrip(" $)%.,-"))
+
+
+def _decimal_mark(digits: str) -> str | None:
+    """The mark that must be the decimal one in this number, if only one can be."""
+    position = max(digits.rfind("."), digits.rfind(","))
+    if position < 0 or _THOUSANDS.fullmatch(digits):
+        return None
+    last = digits[position]
+    if digits.count(last) > 1 and len(digits) - position == 4:
+        return "," if last == "." else "."
+    return last
