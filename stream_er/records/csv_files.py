@@ -17,6 +17,7 @@ from stream_er.records.text_files import error_at, read_lines
 _log = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)  # Excel's own hint
+_WORDS = re.compile(f'[^{_DELIMITERS}"\r\n]+')
 _SAMPLE_ROWS = 50
 _SAMPLE_CHARACTERS = 32 * 1024
 
@@ -45,7 +46,8 @@ def csv_rows(
     if detected and position and in_prose and not headers.names_column(header, id_column):
         cause = "a header below a title, or a value such as Smith, John in a single column?"
         raise error_at(path, line, f"{cause} Remove the title, or set input.delimiter to tab")
-    _check_header(path, line, header, id_column)
+    below = first_rows[position + 1][1] if position + 1 < len(first_rows) else [""]
+    _check_header(path, line, header, below, id_column)
     if position:
         _log.warning("%s: line %d is the header, and the lines above it are skipped", path, line)
     names = headers.unique_names(header)
@@ -69,17 +71,27 @@ def _detect_delimiter(file: TextIO) -> str:
     lines = list(islice(filter(str.strip, read_lines(file)), _SAMPLE_ROWS))
     if lines and (hint := _SEP_LINE.fullmatch(lines[0])):
         return _given_delimiter(hint[1])
-    sample = "".join(lines)[:_SAMPLE_CHARACTERS]
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(_DELIMITERS)) if lines else None
+    # Only the layout is shown to the sniffer, whose patterns for values can take minutes.
+    layout = _WORDS.sub("x", "".join(lines))[:_SAMPLE_CHARACTERS]
+    # Values such as `a|b|c` can outnumber the real delimiter, but are not in the header.
+    candidates = [mark for mark in _DELIMITERS if all(mark in line for line in lines[:5])]
+    dialect = clevercsv.Detector().detect(layout or "x", delimiters=candidates or _DELIMITERS)
     if dialect and dialect.delimiter:
         return dialect.delimiter
     return "\t" if Path(file.name).suffix.lower() == ".tsv" else ","
 
 
-def _check_header(path: Path, line: int, header: list[str], id_column: str) -> None:
+def _check_header(
+    path: Path, line: int, header: list[str], below: list[str], id_column: str
+) -> None:
     if len(header) > limits.MAX_FIELDS:
         raise error_at(path, line, limits.TOO_MANY_FIELDS)
-    if headers.holds_values(header) and not headers.names_column(header, id_column):
+    if headers.names_column(header, id_column):
+        return
+    if headers.spans_columns(header, below):
+        cause = "the header may take two rows: keep one row, with a name for every column"
+        raise error_at(path, line, cause)
+    if headers.holds_values(header):
         cause = "this looks like a record: put a header that names each column in words above it"
         raise error_at(path, line, cause)
 

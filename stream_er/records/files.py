@@ -22,6 +22,7 @@ _PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COMPRESSED_STARTS = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # a long number, as a spreadsheet saves it
+_TOTALS = frozenset({"total", "total:", "totals", "subtotal", "grand total"})
 
 
 def read_records(
@@ -52,8 +53,8 @@ def read_records(
             )
             if made_id and record.key.id != made_id:
                 raise InputError("this record has an id and the first has none: give each one")
-            if "+" in record.key.id and _ROUNDED_ID.fullmatch(record.key.id):
-                raise InputError("the id was rounded to a form like 1.2E+15: save ids as text")
+            if not made_id:
+                _check_id(record)
         except InputError as error:
             unit = "row" if _is_parquet(path) else "line"
             raise InputError(f"{path}, {unit} {line}: {error}") from None
@@ -88,6 +89,8 @@ def _is_parquet(path: Path) -> bool:
         raise InputError(f"{path}: expected a file, not a folder or a pipe")
     with path.open("rb") as file:
         start = file.read(8)
+    if not start:
+        raise InputError(f"{path}: the file is empty")
     if start.startswith(_WORKBOOK_STARTS):
         raise InputError(f"{path}: this is a workbook or a zip archive: save the table as CSV")
     if start.startswith(_COMPRESSED_STARTS):
@@ -128,6 +131,16 @@ def _has_column(row: dict[str, Any], column: str, default: str) -> bool:
     if column != default:
         raise InputError(f"there is no column {column!r} to take the {default} from")
     return False
+
+
+def _check_id(record: Record) -> None:
+    """Refuses what a spreadsheet leaves in an id column that is not an id."""
+    if "+" in record.key.id and _ROUNDED_ID.fullmatch(record.key.id):
+        raise InputError("the id was rounded to a form like 1.2E+15: save ids as text")
+    if record.key.id.lower() in _TOTALS and not any(
+        map(str.isalpha, "".join(record.values.values()))
+    ):
+        raise InputError("this row is a total and not a record: remove it")
 
 
 def _content_hash(path: Path) -> str:

@@ -33,6 +33,12 @@ def holds_values(row: Sequence[str]) -> bool:
     return any(_VALUE.fullmatch(cell.strip()) for cell in row)
 
 
+def spans_columns(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether `row` looks like merged cells over groups of the names in the row below."""
+    has_gap = not all(cell.strip() for cell in row[1 : _reach(row)])
+    return has_gap and all(cell.strip() for cell in below) and not holds_values(below)
+
+
 def unique_names(header: Iterable[str]) -> list[str]:
     """A blank third name becomes `column_3`, and a second `phone` becomes `phone_2`."""
     given = [clean_text(name) for name in header]

@@ -48,7 +48,8 @@ def read_lines(file: TextIO) -> Iterator[str]:
         if not line.isascii():
             check_decoded(line, file, number)
             line = line.lstrip("\ufeff")  # files that were joined have a BOM at each join
-        yield line
+        if line != "\x1a":  # the end-of-file mark of DOS
+            yield line
 
 
 def _detect_encoding(path: Path) -> str:
@@ -68,11 +69,9 @@ def _telling_lines(path: Path) -> bytes:
     with path.open("rb") as file:
         while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
             block += file.readline(limits.MAX_RAW_BYTES)
-            if _is_telling(block):
-                lines = block.splitlines(keepends=True)
-                sample += b"".join([line for line in lines if _is_telling(line)])
+            if block.count(0) > len(block) // 8:  # UTF-16 pads plain ASCII with NULs
+                sample += block
+            elif not block.isascii():
+                lines = block.replace(b"\0", b" ").splitlines(keepends=True)
+                sample += b"".join([line for line in lines if not line.isascii()])
     return sample
-
-
-def _is_telling(data: bytes) -> bool:
-    return not data.isascii() or b"\0" in data  # UTF-16 pads ASCII with NULs
