@@ -3,9 +3,14 @@
 import click
 
 from stream_er.cli.common import Commands
+from stream_er.cli.service import produce, retrainer, worker
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="stream-er")
 def main() -> None:
     """Find the records that describe the same thing, in files and Kafka streams."""
+
+
+for command in (worker, retrainer, produce):
+    main.add_command(command)

@@ -1,0 +1,150 @@
+"""The way to Kafka: every client's options, topic administration and bounded reads."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from typing import Any, NamedTuple, Self
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
+from kafka.structs import OffsetAndMetadata
+
+from stream_er.settings.kafka import KafkaSettings
+from stream_er_agents.errors import ServiceError, explained
+from stream_er_agents.topics import MAX_MESSAGE_BYTES, Topics, specifications
+
+# How long a running service waits for Kafka to come back before it gives up.
+OUTAGE_SECONDS = 60
+
+
+class Stream(NamedTuple):
+    """One partition of one topic. A topic made again under its old name is another stream."""
+
+    topic: str
+    partition: int
+    topic_id: str
+
+    def __str__(self) -> str:
+        return f"{self.topic}/{self.partition}/{self.topic_id}"
+
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        topic, partition, topic_id = name.split("/")
+        return cls(topic, int(partition), topic_id)
+
+
+class Cluster:
+    """A connection to the brokers, whose topics exist once it is open."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self.settings = settings
+        self.topics = Topics.under(settings.prefix)
+        # kafka-python and aiokafka spell these alike.
+        self.client_options: dict[str, Any] = {
+            "bootstrap_servers": [address.strip() for address in settings.brokers.split(",")],
+            "client_id": settings.prefix,
+        }
+        timeout_ms = round(settings.connect_seconds * 1000)
+        try:
+            self._admin = KafkaAdminClient(
+                **self.client_options,
+                bootstrap_timeout_ms=timeout_ms,
+                request_timeout_ms=max(timeout_ms, 10_000),
+            )
+        except (KafkaError, OSError, ValueError) as error:
+            raise ServiceError(
+                f"cannot reach Kafka at {settings.brokers}: start it, or set kafka.brokers"
+            ) from error
+        with explained("create the topics"):
+            self._create_missing_topics()
+
+    def close(self) -> None:
+        self._admin.close()
+
+    def streams(self, *topics: str) -> list[Stream]:
+        """The partitions that these topics have now."""
+        with explained("describe the topics"):
+            described = self._admin.describe_topics(list(topics))
+        return sorted(
+            # Every log entry carries the id, and its last 48 random bits tell topics apart.
+            Stream(topic["name"], partition["partition_index"], str(topic["topic_id"])[-12:])
+            for topic in described
+            for partition in topic["partitions"]
+        )
+
+    def stream(self, topic: str) -> Stream:
+        """The first partition of a topic that must exist."""
+        if streams := self.streams(topic):
+            return streams[0]
+        raise ServiceError(f"the topic {topic} has been deleted")
+
+    def config(self, topic: str) -> dict[str, str]:
+        with explained(f"read the configuration of {topic}"):
+            found = self._admin.describe_configs([ConfigResource("topic", topic)], False, "all")
+        return {name: entry["value"] for name, entry in found["topic"][topic].items()}
+
+    def report_progress(self, positions: Mapping[Stream, int]) -> bool:
+        """Show positions as a consumer group's offsets, for tools that watch lag. May fail."""
+        offsets = {
+            TopicPartition(stream.topic, stream.partition): OffsetAndMetadata(offset, "", -1)
+            for stream, offset in positions.items()
+        }
+        try:
+            results = self._admin.alter_group_offsets(self.settings.prefix, offsets)
+        except KafkaError:
+            return False
+        return all(result is NoError for result in results.values())
+
+    def producer(self, **options: Any) -> KafkaProducer:
+        return KafkaProducer(
+            **self.client_options,
+            max_request_size=MAX_MESSAGE_BYTES,
+            allow_auto_create_topics=False,
+            **options,
+        )
+
+    def read(self, stream: Stream, start: int) -> Iterator[list[ConsumerRecord]]:
+        """Committed messages from `start` to the present end, which never cuts a transaction."""
+        partition = TopicPartition(stream.topic, stream.partition)
+        with explained(f"read {stream.topic}"), closing(self._consumer()) as consumer:
+            consumer.assign([partition])
+            end = consumer.end_offsets([partition])[partition]
+            position = max(start, consumer.beginning_offsets([partition])[partition])
+            if position > end:
+                raise ServiceError(f"{stream.topic} has lost messages: it ends before {position}")
+            consumer.seek(partition, position)
+            last_progress = time.monotonic()
+            while position < end:
+                messages = consumer.poll(timeout_ms=100).get(partition, [])
+                if messages := [message for message in messages if message.offset < end]:
+                    yield messages
+                if (reached := consumer.position(partition)) > position:
+                    position, last_progress = reached, time.monotonic()
+                elif time.monotonic() - last_progress > OUTAGE_SECONDS:
+                    raise ServiceError(f"cannot read {stream.topic}: Kafka does not answer")
+
+    def _consumer(self) -> KafkaConsumer:
+        return KafkaConsumer(
+            **self.client_options,
+            isolation_level="read_committed",
+            auto_offset_reset="none",
+            enable_auto_commit=False,
+            allow_auto_create_topics=False,
+            max_poll_records=20_000,
+            fetch_max_wait_ms=50,
+        )
+
+    def _create_missing_topics(self) -> None:
+        wanted = specifications(self.settings, len(self._admin.describe_cluster()["brokers"]))
+        existing = set(self._admin.list_topics())
+        missing = {name: topic for name, topic in wanted.items() if name not in existing}
+        if not missing:
+            return
+        for result in self._admin.create_topics(missing, raise_errors=False)["topics"]:
+            # A worker and a retrainer that start together both try.
+            if (code := result["error_code"]) and code != TopicAlreadyExistsError.errno:
+                reason = result["error_message"] or for_code(code).__name__
+                raise ServiceError(f"cannot create the topic {result['name']}: {reason}")
+        self._admin.wait_for_topics(list(missing), timeout_ms=OUTAGE_SECONDS * 1000)

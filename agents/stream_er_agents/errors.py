@@ -1,0 +1,25 @@
+"""Errors of the service that an operator can act on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import kafka.errors
+
+from stream_er.errors import InputError, StreamErError
+
+
+class ServiceError(StreamErError):
+    """Kafka cannot be reached, or is in a state that is not safe to go on from."""
+
+
+class NewerVersionError(InputError):
+    """A message was written by a later release."""
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turns a kafka-python failure into one line that says what was being done."""
+    try:
+        yield
+    except kafka.errors.KafkaError as error:
+        raise ServiceError(f"cannot {action}: {' '.join(str(error).split())}") from error

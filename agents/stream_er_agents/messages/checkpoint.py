@@ -1,0 +1,32 @@
+"""The service's own item in the store and the changelog, written by every transaction."""
+
+from typing import Self
+
+import msgspec
+
+from stream_er.errors import StoreError
+from stream_er.storage.store import STORE_FORMAT, Store
+from stream_er_agents.messages.wire import VERSION, decode_versioned
+
+CHECKPOINT_KEY = b"\x01checkpoint"
+
+
+class Checkpoint(msgspec.Struct):
+    version: int = VERSION
+    store_format: int = STORE_FORMAT
+    # The next offset to apply, by stream: the log and every input partition.
+    positions: dict[str, int] = {}
+
+    @classmethod
+    def load(cls, store: Store) -> Self:
+        saved = store.get(CHECKPOINT_KEY)
+        checkpoint = cls() if saved is None else decode_versioned(saved, cls, "the changelog")
+        if checkpoint.store_format > STORE_FORMAT:
+            raise StoreError(
+                f"the changelog has store format {checkpoint.store_format}, and this release "
+                f"reads up to format {STORE_FORMAT}: upgrade stream-er"
+            )
+        return checkpoint
+
+    def stage(self, store: Store) -> None:
+        store.staged[CHECKPOINT_KEY] = msgspec.json.encode(self)

@@ -1,0 +1,34 @@
+"""The log topic: frames of entries, as MessagePack."""
+
+import msgspec
+
+from stream_er.engine.log import Entry
+
+
+class Rejection(msgspec.Struct):
+    """An input message that gave no entry, on its way to the dead-letter topic."""
+
+    offset: int
+    reason: str
+    key: bytes | None = None
+    value: bytes | None = None
+
+
+class Span(msgspec.Struct):
+    """All that came of one input stream's offsets from `start` up to, but without, `end`."""
+
+    stream: str
+    start: int
+    end: int
+    entries: list[Entry] = []
+    rejections: list[Rejection] = []
+
+
+class Frame(msgspec.Struct):
+    writer: str  # one run of one worker
+    spans: list[Span] = []
+    controls: list[Entry] = []  # the worker's own entries: rules, rematch steps and expiry
+
+
+encode_frame = msgspec.msgpack.Encoder().encode
+decode_frame = msgspec.msgpack.Decoder(Frame).decode

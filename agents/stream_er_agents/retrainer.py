@@ -1,0 +1,106 @@
+"""The retrainer: trains on its own copy of the store, so the worker never waits for it."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from stream_er.errors import InputError, ModelError
+from stream_er.models import Model
+from stream_er.records import Judgement, RecordKey
+from stream_er.settings import Settings
+from stream_er.storage import Store
+from stream_er.training import is_due, retrain
+from stream_er_agents.cluster import Cluster
+from stream_er_agents.messages.chunks import Assembler
+from stream_er_agents.messages.labels import decode_label
+from stream_er_agents.messages.wire import Received
+from stream_er_agents.publishing import publish_bundle
+from stream_er_agents.replica import Replica
+
+logger = logging.getLogger(__name__)
+
+_MAX_PAUSE_SECONDS = 6 * 3600
+
+
+def run_retrainer(settings: Settings, directory: Path, *, once: bool) -> None:
+    with Store(directory) as store, closing(Cluster(settings.kafka)) as cluster:
+        retrainer = Retrainer(settings, cluster, Replica(store, cluster))
+        last_outcome = None
+        while True:
+            if (outcome := retrainer.check()) != last_outcome:
+                logger.info("%s", last_outcome := outcome)
+            if once:
+                return
+            time.sleep(settings.kafka.retrain_seconds)
+
+
+class Retrainer:
+    def __init__(self, settings: Settings, cluster: Cluster, replica: Replica) -> None:
+        self._settings = settings
+        self._cluster = cluster
+        self._replica = replica
+        self._positions: dict[str, int] = {}
+        self._labels: dict[tuple[RecordKey, RecordKey], Judgement] = {}
+        self._published: Model | None = None  # the worker may not have switched to it yet
+        self._assembler = Assembler("the model", lambda offset, error: None)
+        # What the last proposal that was not promoted had to learn from, and when to try again.
+        self._declined: tuple[list[Judgement], dict[str, int]] | None = None
+        self._pause = settings.kafka.retrain_seconds
+        self._retry_at = 0.0
+
+    def check(self) -> str:
+        """Catch up, then train and publish if that is due. Says what came of it."""
+        # The worker dead-letters whatever is unusable on these topics, so here it is passed over.
+        self._read_labels()
+        self._read_models()
+        positions = self._replica.catch_up().positions
+        if self._replica.purge_is_due():
+            self._replica.purge()
+        records = f"{self._cluster.topics.records}/"
+        progress = {name: end for name, end in positions.items() if name.startswith(records)}
+        if not progress:
+            return "The worker has stored no records yet"
+        store, judgements = self._replica.store, list(self._labels.values())
+        if self._is_paused(judgements, progress):
+            return "Waiting for more labels or records"
+        if not is_due(store, self._settings, judgements, self._published):
+            return "No retraining is due"
+        logger.info("Training with %d labels", len(judgements))
+        proposal = retrain(store, self._settings, judgements, self._published)
+        if not proposal.promoted:
+            self._declined = judgements, progress
+            self._pause = min(2 * self._pause, _MAX_PAUSE_SECONDS)
+            self._retry_at = time.monotonic() + self._pause
+            return f"Kept the present model: {proposal.reason}"
+        publish_bundle(self._cluster, proposal.model.to_bytes())
+        self._published = proposal.model
+        self._declined, self._pause = None, self._settings.kafka.retrain_seconds
+        return f"Published model {proposal.model.version}: {proposal.reason}"
+
+    def _is_paused(self, judgements: list[Judgement], progress: dict[str, int]) -> bool:
+        """The same data would give the same answer. New records alone get ever rarer tries."""
+        if self._declined is None or self._declined[0] != judgements:
+            return False
+        return self._declined[1] == progress or time.monotonic() < self._retry_at
+
+    def _read_labels(self) -> None:
+        for message in self._unread(self._cluster.topics.labels):
+            with suppress(InputError):
+                judgement = decode_label(message)
+                self._labels.pop((judgement.left, judgement.right), None)
+                if judgement.label is not None:
+                    self._labels[judgement.left, judgement.right] = judgement
+
+    def _read_models(self) -> None:
+        for message in self._unread(self._cluster.topics.models):
+            if (bundle := self._assembler.add(message)) is not None:
+                with suppress(ModelError):
+                    self._published = Model.from_bytes(bundle)
+
+    def _unread(self, topic: str) -> Iterator[Received]:
+        for stream in self._cluster.streams(topic):
+            for messages in self._cluster.read(stream, self._positions.get(str(stream), 0)):
+                yield from messages
+                self._positions[str(stream)] = messages[-1].offset + 1

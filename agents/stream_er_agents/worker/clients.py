@@ -1,0 +1,70 @@
+"""aiokafka clients, set so that nothing is skipped and every delivery is checked."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from stream_er_agents.cluster import OUTAGE_SECONDS, Cluster
+from stream_er_agents.messages.chunks import CHUNK_BYTES
+from stream_er_agents.messages.wire import KeyValue
+
+
+def consumer(cluster: Cluster) -> AIOKafkaConsumer:
+    """In no group: positions come from the checkpoint, so a restart waits for no rebalance."""
+    return AIOKafkaConsumer(
+        **cluster.client_options,
+        isolation_level="read_committed",
+        auto_offset_reset="none",
+        enable_auto_commit=False,
+        # A fetch that waits on idle partitions holds up the broker's other partitions.
+        fetch_max_wait_ms=50,
+    )
+
+
+def assign(reader: AIOKafkaConsumer, positions: dict[TopicPartition, int]) -> None:
+    """Leaves the partitions paused, so that the caller can check the positions first."""
+    reader.assign(list(positions))
+    reader.pause(*positions)
+    for partition, position in positions.items():
+        reader.seek(partition, position)
+
+
+def producer(cluster: Cluster, transactional_id: str | None = None) -> AIOKafkaProducer:
+    return AIOKafkaProducer(
+        **cluster.client_options,
+        enable_idempotence=True,
+        transactional_id=transactional_id,
+        max_batch_size=CHUNK_BYTES,
+        request_timeout_ms=OUTAGE_SECONDS * 1000,
+    )
+
+
+async def deliver(sender: AIOKafkaProducer, topic: str, messages: Sequence[KeyValue]) -> int:
+    """Write to partition 0, wait until all is there, and give the offset after the last message."""
+    now = round(time.time() * 1000)
+    batches = [sender.create_batch()]
+    for key, value in messages:
+        while batches[-1].append(timestamp=now, key=key, value=value) is None:
+            batches.append(sender.create_batch())
+    for batch in batches:
+        # One at a time, so that nothing is written after a batch that failed.
+        written = await (await sender.send_batch(batch, topic, partition=0))
+    return int(written.offset + batch.record_count())
+
+
+async def transact(sender: AIOKafkaProducer, by_topic: dict[str, list[KeyValue]]) -> dict[str, int]:
+    """Write all of the messages or none, and give each topic's offset after its last."""
+    topics = [topic for topic, messages in by_topic.items() if messages]
+    async with sender.transaction():
+        # aiokafka would commit after a failed send, so every result is checked first.
+        results = await asyncio.gather(
+            *(deliver(sender, topic, by_topic[topic]) for topic in topics), return_exceptions=True
+        )
+        ends = {}
+        for topic, result in zip(topics, results, strict=True):
+            if isinstance(result, BaseException):
+                raise result
+            ends[topic] = result
+    return ends

@@ -1,0 +1,91 @@
+"""Reads the input topics in whole batches: Faust's cost for each message is too high."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+from typing import NamedTuple
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import OffsetOutOfRangeError
+
+from stream_er_agents.cluster import Cluster, Stream
+from stream_er_agents.errors import ServiceError
+from stream_er_agents.messages.wire import Received
+from stream_er_agents.worker import clients
+
+logger = logging.getLogger(__name__)
+
+_MAX_MESSAGES = 5000
+# On a thin stream, a short pause gathers several records into one frame.
+_LINGER_SECONDS = 0.005
+_LINGER_BELOW = 100
+
+
+class Fetched(NamedTuple):
+    stream: Stream
+    messages: Sequence[Received]
+    end: int  # the next offset to read, which transaction markers move too
+    lost: bool = False  # the offsets before `end` were removed before they were read
+
+
+class Inputs:
+    def __init__(self, cluster: Cluster, positions: Mapping[str, int]) -> None:
+        self.streams: list[Stream] = []  # setting this to others makes the reader start afresh
+        self._cluster = cluster
+        self._positions = dict(positions)
+
+    async def batches(self) -> AsyncGenerator[list[Fetched], None]:
+        while True:
+            topics = self._cluster.topics.inputs
+            self.streams = await asyncio.to_thread(self._cluster.streams, *topics)
+            if not self.streams:
+                raise ServiceError("the input topics have been deleted")
+            try:
+                async with aclosing(self._read(self.streams)) as batches:
+                    async for batch in batches:
+                        self._positions.update((str(part.stream), part.end) for part in batch)
+                        yield batch
+            except OffsetOutOfRangeError:
+                logger.warning("An input topic was trimmed or made again while it was being read")
+
+    async def _read(self, streams: list[Stream]) -> AsyncGenerator[list[Fetched], None]:
+        partitions = {TopicPartition(stream.topic, stream.partition): stream for stream in streams}
+        async with clients.consumer(self._cluster) as consumer:
+            if losses := await self._seek(consumer, partitions):
+                yield losses
+            while self.streams == streams:
+                fetched = await consumer.getmany(timeout_ms=250, max_records=_MAX_MESSAGES)
+                batch = []
+                for partition, stream in partitions.items():
+                    end = await consumer.position(partition)
+                    if end > self._positions.get(str(stream), 0):
+                        batch.append(Fetched(stream, fetched.get(partition, ()), end))
+                if batch:
+                    yield batch
+                if sum(map(len, fetched.values())) < _LINGER_BELOW:
+                    await asyncio.sleep(_LINGER_SECONDS)
+
+    async def _seek(
+        self, consumer: AIOKafkaConsumer, partitions: dict[TopicPartition, Stream]
+    ) -> list[Fetched]:
+        positions = {
+            partition: self._positions.get(str(stream), 0)
+            for partition, stream in partitions.items()
+        }
+        clients.assign(consumer, positions)
+        firsts = await consumer.beginning_offsets(list(partitions))
+        ends = await consumer.end_offsets(list(partitions))
+        losses = []
+        for partition, stream in partitions.items():
+            position = positions[partition]
+            if position > ends[partition]:
+                raise ServiceError(
+                    f"partition {stream.partition} of {stream.topic} ends before offset "
+                    f"{position}, which was already read: delete the topic and send its data again"
+                )
+            if position < firsts[partition]:
+                losses.append(Fetched(stream, (), firsts[partition], lost=True))
+                consumer.seek(partition, firsts[partition])
+        consumer.resume(*partitions)
+        return losses

@@ -1,0 +1,122 @@
+"""The resolver: drives the engine over the log, and commits what comes of it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import TypeVar
+
+from aiokafka import AIOKafkaProducer
+
+from stream_er.engine import Engine
+from stream_er.engine.events import Event, ModelEvent, RefusalEvent
+from stream_er.engine.log import Entry
+from stream_er_agents.cluster import Stream
+from stream_er_agents.errors import ServiceError
+from stream_er_agents.messages.checkpoint import Checkpoint
+from stream_er_agents.messages.frames import Frame, Rejection, decode_frame
+from stream_er_agents.messages.outputs import Outputs
+from stream_er_agents.replica import Replica
+from stream_er_agents.topics import Topics
+from stream_er_agents.worker import clients
+from stream_er_agents.worker.log import Log, LogBatch
+from stream_er_agents.worker.upkeep import Upkeep
+
+logger = logging.getLogger(__name__)
+_T = TypeVar("_T")
+
+
+class Resolver:
+    """After any error the engine is ahead of its store, so the process must end."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        replica: Replica,
+        log: Log,
+        upkeep: Upkeep,
+        topics: Topics,
+        sender: AIOKafkaProducer,
+        thread: Executor,
+    ) -> None:
+        self._engine = engine
+        self._replica = replica
+        self._log = log
+        self._upkeep = upkeep
+        self._topics = topics
+        self._sender = sender
+        self._thread = thread
+        self._checkpoint = Checkpoint.load(replica.store)
+        self.committed = dict(self._checkpoint.positions)
+
+    async def handle(self, batch: LogBatch) -> None:
+        if batch.frames:
+            outputs = await self._in_thread(lambda: self._apply(batch))
+            await self.commit(outputs)
+        self._log.mark_applied(batch.end)
+        await self._upkeep.log_due_entries(batch.end)
+        if self._replica.purge_is_due():
+            await self._in_thread(self._replica.purge)
+
+    async def commit(self, outputs: Outputs) -> None:
+        """The commit order. Kafka goes first, so the store can only ever be behind it.
+
+        1. One transaction holds the outputs, the state's changes and the positions.
+        2. The store takes the same changes in one batch. If it never does, the next start
+           copies them from the changelog.
+        """
+        store, changelog = self._replica.store, self._topics.changelog
+        self._checkpoint.stage(store)
+        outputs.by_topic[changelog] = list(store.staged.items())
+        started = time.time()
+        ends = await clients.transact(self._sender, outputs.by_topic)
+        await self._in_thread(lambda: self._replica.commit(ends[changelog], started))
+        self.committed = dict(self._checkpoint.positions)
+
+    def _apply(self, batch: LogBatch) -> Outputs:
+        outputs = Outputs(self._topics)
+        entries = []
+        for payload in batch.frames:
+            entries += self._admit(decode_frame(payload), outputs)
+        for event in self._engine.apply(entries):
+            outputs.add_event(event)
+            self._report(event)
+        self._checkpoint.positions[str(self._log.stream)] = batch.end
+        return outputs
+
+    def _admit(self, frame: Frame, outputs: Outputs) -> list[Entry]:
+        """A frame's entries, without any that would jump over input not yet applied."""
+        positions, entries = self._checkpoint.positions, frame.controls
+        for span in frame.spans:
+            position = positions.get(span.stream, 0)
+            if span.start > position:
+                if frame.writer == self._log.writer:
+                    raise ServiceError("the log lost a frame: start again to reread the inputs")
+                continue  # this worker's intake sends it again, in order
+            entries += span.entries  # the engine drops those that it has applied
+            rejections = [item for item in span.rejections if item.offset >= position]
+            for rejection in rejections:
+                outputs.add_rejection(span.stream, rejection)
+            if rejections:
+                self._report_rejections(span.stream, rejections)
+            positions[span.stream] = max(position, span.end)
+        return entries
+
+    def _report(self, event: Event) -> None:
+        if isinstance(event, ModelEvent):
+            logger.info("Model %s now makes every decision", event.model)
+        elif isinstance(event, RefusalEvent) and event.origin:
+            self._report_rejections(event.origin[0], [Rejection(event.origin[1], event.reason)])
+
+    def _report_rejections(self, name: str, rejections: list[Rejection]) -> None:
+        stream, first = Stream.parse(name), rejections[0]
+        if stream.topic == self._topics.models:
+            for rejection in rejections:
+                logger.warning("Refused a model, offset %d: %s", rejection.offset, rejection.reason)
+        else:  # these reasons may name records, so they stay in the topic
+            place = f"{stream.topic}, partition {stream.partition}, from offset {first.offset}"
+            logger.warning("Dead letters: %d for %s", len(rejections), place)
+
+    async def _in_thread(self, work: Callable[[], _T]) -> _T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -1,0 +1,95 @@
+"""The Kafka commands: `worker`, `retrainer` and `produce`."""
+
+import logging
+import signal
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from stream_er.cli.common import progress_bars, settings_option
+
+_STATE = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@click.option(
+    "--state", type=_STATE, default="state/worker", show_default=True, help="The worker's store."
+)
+@settings_option
+def worker(state: Path, settings_file: Path | None) -> None:
+    """Resolve the records topic into matches, reviews and entities, until stopped."""
+    _become_service()
+    from stream_er.settings import load_settings
+    from stream_er_agents.worker import run_worker
+
+    run_worker(load_settings(settings_file), state)
+
+
+@click.command()
+@click.option(
+    "--state",
+    type=_STATE,
+    default="state/retrainer",
+    show_default=True,
+    help="The retrainer's own copy of the store.",
+)
+@click.option("--once", is_flag=True, help="Check once, train if that is due, and exit.")
+@settings_option
+def retrainer(state: Path, once: bool, settings_file: Path | None) -> None:
+    """Learn from the stream and the labels topic, and publish better models."""
+    _become_service()
+    from stream_er.settings import load_settings
+    from stream_er_agents.retrainer import run_retrainer
+
+    run_retrainer(load_settings(settings_file), state, once=once)
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--id-column", help="The column of record ids.  [default: id]")
+@click.option("--source-column", help="The column of source names.  [default: source]")
+@settings_option
+def produce(
+    files: tuple[Path, ...],
+    id_column: str | None,
+    source_column: str | None,
+    settings_file: Path | None,
+) -> None:
+    """Send the records in files to the records topic."""
+    _quieten_clients()
+    from stream_er.records.files import read_records
+    from stream_er.settings import load_settings
+    from stream_er_agents.cluster import Cluster
+    from stream_er_agents.publishing import publish_records
+
+    settings = load_settings(settings_file)
+    for path in files:
+        path.stat()  # a misspelt name stops the run before anything is sent
+    started, total = time.monotonic(), 0
+    with closing(Cluster(settings.kafka)) as cluster, progress_bars() as bars:
+        for path in files:
+            records = read_records(
+                path,
+                id_column=id_column or settings.input.id_column,
+                source_column=source_column or settings.input.source_column,
+            )
+            total += publish_records(cluster, settings, bars.track(records, description=path.name))
+    seconds = time.monotonic() - started
+    click.echo(f"Sent {total:,} records to {cluster.topics.records} in {seconds:.1f} s.")
+
+
+def _become_service() -> None:
+    """Log to standard error, and take SIGTERM as an ordinary request to stop."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("stream_er_agents").setLevel(logging.INFO)
+    _quieten_clients()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def _quieten_clients() -> None:
+    # They log every retry. A failure that matters is raised, and shown once.
+    for name in ("kafka", "aiokafka"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
