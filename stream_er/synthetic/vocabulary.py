@@ -1,5 +1,6 @@
 """Invented words, and the few real ones that give them a familiar shape."""
 
+import re
 from collections.abc import Sequence
 
 from stream_er.synthetic.dice import Dice
@@ -57,6 +58,8 @@ SURNAME_ENDINGS = _listed(
 GIVEN_ENDINGS = {"F": _listed("a ia elle ine ie ara yn"), "M": _listed("o an us en ik el im")}
 PLACE_ENDINGS = _listed("ton ville by ford bury field wick ham port dale mouth stead")
 BRAND_ENDINGS = _listed("ex ia on ix a um is ent era o")
+# Chance would otherwise put rude words in the demo.
+_RUDE = re.compile("[fcsd][aeiou]+ck|shit|nig|fag|rap[ei]|tit|turd|ars|cum|naz|spic|whor|wank")
 
 
 class Words:
@@ -82,4 +85,5 @@ def invent(dice: Dice, endings: Sequence[str]) -> str:
         word += dice.pick(_CODAS[:8]) + dice.pick(_ONSETS) + dice.pick(_VOWELS[:11])
     ending = dice.favourite(endings)
     coda = dice.pick(_CODAS[4:] if ending[0] in "aeioué" else _CODAS)
-    return (word + coda + ending).capitalize()
+    word += coda + ending
+    return invent(dice, endings) if _RUDE.search(word) else word.capitalize()

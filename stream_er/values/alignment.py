@@ -38,6 +38,7 @@ class _Group:
     concept: str
     sources: set[str]
     features: dict[str, float]
+    beside: dict[str, float]  # the fields of every source that its records also fill
 
 
 def align(fields: Mapping[str, Field], filled: Mapping[str, Sequence[Record]]) -> dict[str, str]:
@@ -51,18 +52,16 @@ def align(fields: Mapping[str, Field], filled: Mapping[str, Sequence[Record]]) -
         for name, columns in by_name.items()
     }
     everyone = set().union(*sources.values())
-    groups = [
-        _Group(
-            name,
-            fields[columns[0]].kind,
-            read_header(columns[0]).concept,
-            sources[name],
-            _features(columns[0], filled[columns[0]], fields[columns[0]]),
-        )
-        for name, columns in [item for item in by_name.items() if sources[item[0]] != everyone][
-            :_MOST_FIELDS
-        ]
-    ]
+    shared = {column for name in by_name if sources[name] == everyone for column in by_name[name]}
+    unshared = [name for name in by_name if sources[name] != everyone][:_MOST_FIELDS]
+    groups = []
+    for name in unshared:
+        column = by_name[name][0]
+        field, holders = fields[column], spread(filled[column], 300)
+        beside = Counter(fields[c].name for r in holders[:100] for c in r.values if c in shared)
+        features = _features([record.values[column][:100] for record in holders], field)
+        concept = read_header(column).concept
+        groups.append(_Group(name, field.kind, concept, sources[name], features, _roots(beside)))
     scored = [(_similarity(a, b), a, b) for a, b in combinations(groups, 2) if _may_align(a, b)]
     for score, a, b in sorted(scored, key=lambda item: -item[0]):
         if score >= _LEAST_SIMILARITY and not a.sources & b.sources:
@@ -71,13 +70,14 @@ def align(fields: Mapping[str, Field], filled: Mapping[str, Sequence[Record]]) -
             for group in groups:
                 if group.name in names:
                     group.name, group.sources = name, merged
-    old_names = [name for name in by_name if sources[name] != everyone]
-    return {old: group.name for old, group in zip(old_names, groups, strict=False)}
+    return {old: group.name for old, group in zip(unshared, groups, strict=True)}
 
 
 def _may_align(a: _Group, b: _Group) -> bool:
     if a.sources & b.sources:
         return False
+    if a.beside and b.beside and _overlap(a.beside, b.beside) < 0.5:
+        return False  # they describe different sorts of record
     if a.concept not in _LOOSE and b.concept not in _LOOSE:
         # Phone and fax differ, and so do home and work addresses. Dates go by many names.
         is_plain = a.concept == b.concept and a.concept in (a.name, b.name)
@@ -87,15 +87,13 @@ def _may_align(a: _Group, b: _Group) -> bool:
 
 
 def _similarity(a: _Group, b: _Group) -> float:
-    overlap = sum(weight * b.features.get(key, 0.0) for key, weight in a.features.items())
     is_telling = a.kind == b.kind and a.kind in _TELLING
     shares_word = any(len(word) > 3 and word in b.name.split("_") for word in a.name.split("_"))
-    return overlap + 0.4 * is_telling + 0.1 * shares_word
+    return _overlap(a.features, b.features) + 0.4 * is_telling + 0.1 * shares_word
 
 
-def _features(column: str, filled: Sequence[Record], field: Field) -> dict[str, float]:
-    """Square roots of the shares of the values' pieces, so that a dot product is their overlap."""
-    values = [record.values[column][:100] for record in spread(filled, 300)]
+def _features(values: Sequence[str], field: Field) -> dict[str, float]:
+    """How the values are spread over decades, sizes or beginnings of words."""
     if field.kind in DATE_KINDS:
         counts = Counter(value[:3] for value in normalise(values, field) if value)
     elif field.kind is Kind.NUMBER:
@@ -105,5 +103,14 @@ def _features(column: str, filled: Sequence[Record], field: Field) -> dict[str, 
         counts = Counter(word[:3] for word in word_lines(ascii_lines(values)).split())
     if len(set(values)) <= 2 and len(values) > 10:
         return {}  # one yes-or-no column looks like any other
+    return _roots(counts)
+
+
+def _overlap(left: Mapping[str, float], right: Mapping[str, float]) -> float:
+    return sum(root * right.get(key, 0.0) for key, root in left.items())
+
+
+def _roots(counts: Counter[str]) -> dict[str, float]:
+    """Square roots of shares, so that the dot product of two distributions is from 0 to 1."""
     total = counts.total()
     return {key: math.sqrt(count / total) for key, count in counts.items()}

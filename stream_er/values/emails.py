@@ -33,6 +33,8 @@ def normalise_emails(values: Sequence[str]) -> list[str]:
 
 def _read_untidy(line: str) -> str:
     """A list, an address after a display name, or one with a stray space or no @."""
+    if squash(line) in SQUASHED_FILLERS:
+        return ""
     if line.count("@") > 1 or "<" in line:
         addresses = [part for part in _SEPARATORS.split(line) if "@" in part]
     else:

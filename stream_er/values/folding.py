@@ -73,8 +73,10 @@ def _to_ascii(value: str) -> str:
         value = value.replace("\n", " ")
     if value.isascii():
         return value
-    value = unicodedata.normalize("NFKC", value.translate(_MARKS)).casefold()
-    return "".join(map(_spell, _NUMBER_EDGE.sub(" ", value)))
+    value = value.translate(_MARKS)
+    # In pieces, because normalising takes quadratic time over a long run of combining marks.
+    pieces = [unicodedata.normalize("NFKC", value[i : i + 500]) for i in range(0, len(value), 500)]
+    return "".join(map(_spell, _NUMBER_EDGE.sub(" ", "".join(pieces).casefold())))
 
 
 @lru_cache(maxsize=1 << 15)

@@ -1,11 +1,14 @@
 """A column's kind, from its header and the look of its values."""
 
+from collections.abc import Mapping
+
+from stream_er.values.field import Field
 from stream_er.values.headers import Header
 from stream_er.values.kinds import DATE_KINDS, Kind
 from stream_er.values.profiling import Profile
 
 _ENOUGH_TO_OVERRULE = 10  # values
-_NEEDS_DIGITS = DATE_KINDS | {Kind.PHONE, Kind.NUMBER, Kind.IDENTIFIER}
+_NEEDS_DIGITS = DATE_KINDS | {Kind.PHONE, Kind.IDENTIFIER}
 # Headers that leave open what the column holds.
 _VAGUE = frozenset({"", "name", "id", "code", "bookkeeping", "uuid"})
 
@@ -26,9 +29,28 @@ def guess_kind(header: Header, profile: Profile) -> Kind:
     return Kind.CODE if found is Kind.TEXT and header.concept in ("id", "code") else found
 
 
+def settle_bare_name(field: Field, profile: Profile, beside: Mapping[str, Kind]) -> Field:
+    """A column that is just called "name", read by the fields beside it.
+
+    Beside "Vorname" it is the surname, and beside "apellido" the given name.
+    """
+    has_given, has_surname = "given_name" in beside, "surname" in beside
+    if has_given and not has_surname and profile.mean_words < 1.7:
+        return Field("surname", Kind.SURNAME)
+    if has_surname and not has_given and profile.mean_words < 1.9:
+        return Field("given_name", Kind.GIVEN_NAME)
+    is_of_people = Kind.BIRTH_DATE in beside.values() or "gender" in beside
+    is_short = 1.5 < profile.mean_words < 4 and profile.with_digits < 0.1
+    if field.kind is Kind.TEXT and is_of_people and is_short:
+        return Field(field.name, Kind.NAME)
+    return field
+
+
 def _contradicts(kind: Kind, profile: Profile) -> bool:
     if kind is Kind.BIRTH_DATE and profile.mean_length < 2:
         return True
+    if kind is Kind.NUMBER:
+        return profile.numbers < 0.3
     if kind in _NEEDS_DIGITS:
         return profile.with_digits < 0.5
     if kind is Kind.EMAIL:
@@ -51,7 +73,7 @@ def _kind_by_shape(header: Header, profile: Profile) -> Kind | None:
             return Kind.BIRTH_DATE if _spans_lifetimes(profile) else Kind.DATE
         if profile.shaped("year") > 0.8:
             return Kind.DATE
-        if profile.shaped("phone") > 0.6:
+        if _are_phones(profile):
             return Kind.PHONE
         if profile.numbers > 0.7 and not _are_digit_codes(profile):
             return Kind.NUMBER
@@ -74,12 +96,16 @@ def _spans_lifetimes(profile: Profile) -> bool:
     return high - low >= 25 and middle < 1995
 
 
+def _are_phones(profile: Profile) -> bool:
+    """Bare digits could be any code, unless some of the values are written as phones are."""
+    written = profile.shaped("phone")
+    return written > 0.05 and written + profile.shaped("bare phone") > 0.7
+
+
 def _are_digit_codes(profile: Profile) -> bool:
     """Quantities vary in length. Codes are long, and all of about one length."""
-    if profile.shaped("integer") < 0.9 or profile.mean_length < 3.8:
-        return False
-    lengths = [len(line.removesuffix(".0")) for line in profile.lines]
-    return max(map(lengths.count, set(lengths))) >= 0.8 * profile.size
+    is_long = profile.mean_length >= 3.8
+    return is_long and profile.shaped("integer") >= 0.9 and profile.of_one_length >= 0.8
 
 
 def _kind_by_words(header: Header, profile: Profile) -> Kind:
@@ -97,6 +123,6 @@ def _kind_by_words(header: Header, profile: Profile) -> Kind:
     if profile.mean_words < 1.5 and profile.mean_length > 3.5:
         if profile.given_names > 0.3:
             return Kind.GIVEN_NAME
-        if profile.surnames > 0.05:
+        if profile.common_surnames >= max(4, 0.025 * profile.distinct):
             return Kind.SURNAME
     return Kind.TEXT

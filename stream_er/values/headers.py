@@ -37,6 +37,7 @@ def read_header(column: str) -> Header:
         return Header(Field(plain, Kind.IGNORED), "bookkeeping")
     if whole := _CONCEPTS.get("".join(parts)):
         return Header(whole, whole.name)
+    is_numbered = len(parts) > 1 and parts[-1] in _WORDS["trailing"] - {"line"}
     numbers = []
     while parts and (parts[-1].isdigit() or parts[-1] in _WORDS["trailing"] | _WORDS["empty"]):
         if any("".join(parts[-size:]) in _CONCEPTS for size in (2, 3)):
@@ -45,6 +46,8 @@ def read_header(column: str) -> Header:
             numbers.append(last)
     found = _find_concept(parts) if len(parts) <= _LONGEST_HEADER else None
     if found is None:
+        if is_numbered:  # "account number"
+            return Header(Field("_".join([*parts, "number"]), Kind.CODE), "code")
         return Header(Field(plain, Kind.TEXT))
     concept, others = found
     qualifiers = [word for word in others if not _is_redundant(word, concept)]

@@ -9,8 +9,9 @@ from stream_er.records import Record
 from stream_er.values.alignment import align
 from stream_er.values.dates import is_day_first
 from stream_er.values.field import Field
-from stream_er.values.guessing import guess_kind
+from stream_er.values.guessing import guess_kind, settle_bare_name
 from stream_er.values.headers import header_key, read_header
+from stream_er.values.keys import check_for_keys
 from stream_er.values.kinds import DATE_KINDS, Kind, parse_kind
 from stream_er.values.profiling import Profile
 from stream_er.values.quantities import has_decimal_comma
@@ -34,9 +35,16 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
     for column, holders in filled.items():
         kind = chosen.get(header_key(column))
         if kind is None:
-            profile = Profile([record.values[column] for record in spread(holders, size)])
-            kind = _infer_kind(column, profile, holders, repeats)
+            profile = _profile(column, holders, size)
+            guess = guess_kind(read_header(column), profile)
+            kind = check_for_keys(guess, column, profile, holders, repeats)
         fields[column] = Field(read_header(column).field.name, kind)
+    for column, holders in filled.items():
+        if fields[column].name == "name" and header_key(column) not in chosen:
+            others = (fields[other] for record in spread(holders, 20) for other in record.values)
+            beside = {other.name: other.kind for other in others}
+            profile = _profile(column, holders, size)
+            fields[column] = settle_bare_name(fields[column], profile, beside)
 
     names = align(fields, filled)
     fields = {column: replace(f, name=names.get(f.name, f.name)) for column, f in fields.items()}
@@ -56,34 +64,8 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
     return Schema(fields, sources)
 
 
-def _infer_kind(column: str, profile: Profile, holders: Sequence[Record], repeats: Repeats) -> Kind:
-    """The guessed kind, corrected by whether the values belong to rows or to entities."""
-    header = read_header(column)
-    kind = guess_kind(header, profile)
-    is_open = header.concept in ("", "id", "code")
-    is_moment = profile.shaped("moment") > 0.8
-    if header.field.kind is Kind.IGNORED:
-        is_key = not is_moment and kind in (Kind.CODE, Kind.NUMBER) and _is_sparse(profile)
-        return Kind.IDENTIFIER if is_key and repeats.mark_entities(column) else Kind.IGNORED
-    if is_moment and (is_open or kind is Kind.DATE):
-        return kind if _is_sparse(profile) and repeats.mark_entities(column) else Kind.IGNORED
-    is_integer = profile.shaped("integer") > 0.95
-    if not is_open or not (kind is Kind.CODE or is_integer or profile.shaped("token") > 0.8):
-        return kind
-    is_row_key = profile.shaped("token") > 0.8 or (
-        is_integer and len(holders) >= 3 and repeats.counts_rows(column, holders)
-    )
-    if not is_row_key and (kind is not Kind.CODE or not _is_sparse(profile)):
-        return kind
-    marks_entities = repeats.mark_entities(column)
-    if marks_entities and (is_row_key or profile.mean_length >= 7 or header.concept == "id"):
-        return Kind.IDENTIFIER
-    never_repeats = marks_entities is None and header.concept == "id" and len(holders) >= 100
-    return Kind.IGNORED if is_row_key or never_repeats else kind
-
-
-def _is_sparse(profile: Profile) -> bool:
-    return profile.distinct >= 0.3 * profile.size
+def _profile(column: str, holders: Sequence[Record], size: int) -> Profile:
+    return Profile([record.values[column] for record in spread(holders, size)])
 
 
 def _one_kind_for_each_name(

@@ -16,14 +16,13 @@ _FILLERS = (ANY_FILLER | FILLERS["name"]) - FILLERS["always names"]
 def normalise_names(values: Sequence[str]) -> list[str]:
     text = word_lines(ascii_lines(values))
     names = text.split("\n")
-    if not _FILLERS.isdisjoint(names):
-        real = FILLERS["real names"]
-        names = [
-            "" if name in _FILLERS and value.strip() not in real else name
-            for name, value in zip(names, values, strict=True)
-        ]
     if " " in text:
         names = [_without_titles(name) if " " in name else name for name in names]
+    if not _FILLERS.isdisjoint(names):
+        names = [
+            "" if name in _FILLERS and not _is_real(name, value) else name
+            for name, value in zip(names, values, strict=True)
+        ]
     return fold_vowels("\n".join(names)).split("\n")
 
 
@@ -37,6 +36,11 @@ def nickname_pairs() -> Iterable[tuple[str, str]]:
     nicknames = normalise_names([short.title() for name in lookup for short in lookup[name]])
     pairs = zip(names, nicknames, strict=True)
     return tuple(sorted({pair for pair in pairs if all(pair) and pair[0] != pair[1]}))
+
+
+def _is_real(name: str, as_written: str) -> bool:
+    """Null is a surname, but NULL and null come from a database."""
+    return name.title() in FILLERS["real names"] and name.title() in as_written
 
 
 def _without_titles(name: str) -> str:

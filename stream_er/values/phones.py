@@ -28,7 +28,8 @@ def normalise_phones(values: Sequence[str]) -> list[str]:
 def _read(line: str) -> str:
     """One word for each number in the line."""
     # A slash follows an area code, or parts two whole numbers.
-    parted = min(map(len, line.split("/"))) >= 7
+    sizes = [len(part) for part in line.split("/")]
+    parted = min(sizes) >= 7 or sizes[0] >= 10
     line = _EXTENSION.sub(";", line.replace("/", ";" if parted else ""))
     numbers = map(_national, _NUMBER.findall(line))
     return " ".join(number for number in numbers if number and number not in _FILLERS)
@@ -37,6 +38,8 @@ def _read(line: str) -> str:
 def _national(number: str) -> str:
     if len(number) > _LONGEST_NUMBER:
         return number.lstrip("+")
+    if number.startswith("011") and len(number) >= 14:  # dialled from North America
+        number = "+" + number[3:]
     if number.startswith(("+", "00")):
         number = _without_country(number.lstrip("+0"))
     number = number.lstrip("0")

@@ -1,6 +1,7 @@
 """What a column's values look like."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
@@ -13,6 +14,7 @@ from stream_er.values.quantities import read_number
 from stream_er.values.wordlists import read_groups
 
 _CLUES = {group: frozenset(entries) for group, entries in read_groups("clues").items()}
+_STATES = frozenset({"ct"})  # "Hartford, CT" is no court
 _LONGEST_VALUE = 120  # the start of a long value tells enough
 _YEAR = r"(?:1[5-9]|20)\d\d"
 _MONTH = f"(?:{'|'.join(MONTHS)})"
@@ -29,9 +31,12 @@ _SHAPES = {
     "moment": r".*\d[t ,]+(?!00?:00(?::00)?(?![:\d]))\d\d?:\d\d.*|1[3-9]\d{8}(?:\d{3}|\.\d+)?",
     "phone": r"(?=(?:\D*\d){9})(?:\+[\d ()./-]{8,20}|\(?\d{2,5}[ )./-]+\d{3,4}[ .-]?\d{4}"
     r"|0\d{1,4}(?:[ ./-]\d{2,8}){1,4})(?: ?(?:x|ext)\.? ?\d+)?",
+    "bare phone": r"\d{9,12}(?:\.0)?",
     "integer": r"\d+(?:\.0)?",
     "token": r"\{?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|(?=.*[a-f])[0-9a-f]{16,}",
-    "code": r"(?=.*\d)(?:[a-z0-9#._/-]{1,40}|[a-z0-9]{1,4}(?:[ -][a-z0-9]{0,2}\d[a-z0-9]{0,3}){1,4})",
+    "code": r"(?=.*\d)(?:[a-z0-9#._/-]{1,40}"
+    r"|[a-z0-9]{1,4}(?:[ -][a-z0-9]{0,2}\d[a-z0-9]{0,3}){1,4})",
+    "postcode": r"[a-z]{1,2}\d[a-z\d]{0,2} ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|\d{4} ?[a-z]{2}",
 }
 
 
@@ -81,8 +86,13 @@ class Profile:
         return self._share(_given_names().__contains__, self._names)
 
     @cached_property
-    def surnames(self) -> float:
-        return self._share(_CLUES["surname"].__contains__, self._names)
+    def common_surnames(self) -> int:
+        return len(_CLUES["surname"].intersection(self._names))
+
+    @cached_property
+    def of_one_length(self) -> float:
+        lengths = Counter(len("".join(parts).removesuffix(".0")) for parts in self.words)
+        return max(lengths.values(), default=0) / max(self.size, 1)
 
     @cached_property
     def whole_names(self) -> float:
@@ -102,6 +112,8 @@ class Profile:
     def addresses(self) -> float:
         def is_address(address: str) -> bool:
             parts = address.split(" ")
+            if 2 <= len(parts) <= 4 and parts[-1] in _CLUES["street"] - _STATES:
+                return True
             has_number = parts[0][:1].isdigit() or parts[-1][:1].isdigit()
             return has_number and len(parts) <= 12 and not _CLUES["street"].isdisjoint(parts)
 

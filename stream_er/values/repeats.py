@@ -1,5 +1,6 @@
 """What it means when records share a value: one entity, a coincidence or a filler."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice, pairwise
@@ -15,6 +16,8 @@ _MOST_SCANNED = 30_000
 _PAIRS_COMPARED = 30
 _FEWEST_FILLERS = 5  # a bundle may hold no trace of a rarer value
 _MOST_FILLERS = 5
+# UUIDs, hashes and times of day, which differ even between copies of one record.
+_OF_THE_ROW = re.compile(r"[0-9a-fA-F-]{32}|\d:\d\d:\d")
 
 
 class Repeats:
@@ -74,15 +77,20 @@ class Repeats:
         for pair in pairs:
             left, right = (_words(record, column) for record in pair)
             # In a store full of copies the common words are all that there is.
-            if left - self._everywhere and right - self._everywhere and len(left ^ right) > 2:
-                left, right = left - self._everywhere, right - self._everywhere
-            alike += len(left & right) >= 0.4 * min(len(left), len(right))
+            alike += _overlap(left, right) >= 0.7 or (
+                _overlap(left - self._everywhere, right - self._everywhere) >= 0.4
+            )
         return alike / len(pairs)
 
 
 def _words(record: Record, left_out: str) -> set[str]:
     values = (value[:200] for column, value in record.values.items() if column != left_out)
-    return set(words(" ".join(islice(values, 50))).split())
+    lasting = (value for value in islice(values, 50) if not _OF_THE_ROW.search(value))
+    return set(words(" ".join(lasting)).split())
+
+
+def _overlap(left: set[str], right: set[str]) -> float:
+    return len(left & right) / max(min(len(left), len(right)), 1)
 
 
 def _run_on(numbers: list[int], scale: float) -> bool:
