@@ -16,7 +16,7 @@ from stream_er.values.quantities import normalise_numbers
 from stream_er.values.text import normalise_text
 
 _NORMALISERS: dict[Kind, Callable[[Sequence[str], Field], list[str]]] = {
-    Kind.TEXT: lambda values, _: normalise_text(values),
+    Kind.TEXT: normalise_text,
     Kind.GIVEN_NAME: lambda values, _: normalise_names(values),
     Kind.SURNAME: lambda values, _: normalise_names(values),
     Kind.NAME: lambda values, _: normalise_names(values),

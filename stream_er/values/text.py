@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from stream_er.values.field import Field
 from stream_er.values.fillers import ANY_FILLER, blank
 from stream_er.values.folding import ascii_lines, word_lines
 
@@ -20,7 +21,10 @@ _LEGAL_FORMS = {
 _LEGAL_FORM = re.compile(f"(?:{'|'.join(_LEGAL_FORMS)})(?![a-z0-9])")
 
 
-def normalise_text(values: Sequence[str]) -> list[str]:
-    text = word_lines(ascii_lines(values).replace(" & ", " and "))
+def normalise_text(values: Sequence[str], field: Field) -> list[str]:
+    text = ascii_lines(values).replace(" & ", " and ")
+    if field.name.endswith("website"):
+        text = text.replace("https://", "").replace("http://", "").replace("www.", "")
+    text = word_lines(text)
     text = _LEGAL_FORM.sub(lambda form: _LEGAL_FORMS[form[0]], text)
     return blank(text.split("\n"), ANY_FILLER)

@@ -100,6 +100,7 @@ def test_the_field_settles_what_a_value_leaves_open() -> None:
     assert normalise(numbers, Field("n", Kind.NUMBER)) == ["1.299", "1299"]
     assert normalise(numbers, Field("n", Kind.NUMBER, decimal_comma=True)) == ["1299", "1.299"]
     assert normalise(["20110-4321"], Field("postcode", Kind.CODE)) == ["20110"]
+    assert normalise(["https://www.fen.example/"], Field("website", Kind.TEXT)) == ["fen example"]
 
 
 @pytest.mark.parametrize("kind", list(Kind))
