@@ -5,6 +5,7 @@ commits past failed messages, and its producer cannot join the resolver's transa
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from pathlib import Path
@@ -47,6 +48,7 @@ class _AgentsOnly(BootStrategy):
 
 class _App(faust.App):
     BootStrategy = _AgentsOnly
+    logger = logging.getLogger("faust.app")  # not ours, which is shown at a finer level
 
 
 class Agents:
