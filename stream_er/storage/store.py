@@ -37,6 +37,11 @@ class Store:
     def get(self, key: bytes) -> bytes | None:
         return self.staged[key] if key in self.staged else self._db.get(key)
 
+    def get_many(self, keys: list[bytes]) -> list[bytes]:
+        """The values of keys that all exist."""
+        on_disk = iter(self._db.get([key for key in keys if key not in self.staged]))
+        return [self.staged.get(key) or next(on_disk) for key in keys]
+
     def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """Committed items under `prefix` in key order, from the key `prefix + start`."""
         cursor = self._db.iter()

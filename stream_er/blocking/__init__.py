@@ -1,0 +1,6 @@
+"""Finding candidates through MinHash LSH tables."""
+
+from stream_er.blocking.blocker import Blocker
+from stream_er.blocking.minhash import Bands
+
+__all__ = ["Bands", "Blocker"]

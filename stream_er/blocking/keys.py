@@ -1,0 +1,112 @@
+"""A record's keys: the buckets in which it is filed and looks for candidates.
+
+MinHash bands find records that are alike all over. Rare words and whole values find those that
+share one telling detail. Pairs of words stay rare in a store where single words no longer are.
+"""
+
+import numpy as np
+
+from stream_er.blocking.minhash import add_to_signature
+from stream_er.encoding.grams import Grams, read_grams
+from stream_er.encoding.layout import MAX_WORDS, Encoded
+from stream_er.kernels import Array, combine, kernel, leaf
+
+_WORD_KEYS = 16
+_VALUE_KEYS = 6
+_PAIRED_WORDS = 6
+_OTHER_KEYS = 1 + _WORD_KEYS + _VALUE_KEYS + _PAIRED_WORDS * (_PAIRED_WORDS - 1) // 2
+_GRAM_COPIES = 4  # a gram enters the signature up to this often, by its weight
+
+
+@kernel
+def make_keys(
+    encoded: Encoded, rows: Array, gram_rarity: Array, permutations: Array, band: int, grams: Grams
+) -> Array:
+    """One line of keys for each row, padded with zeros."""
+    signature = np.empty(permutations.shape[1], np.uint32)
+    band_count = len(signature) // band
+    keys = np.zeros((len(rows), band_count + _OTHER_KEYS), np.uint32)
+    hashes, rarities = np.empty(MAX_WORDS, np.int64), np.empty(MAX_WORDS, np.float32)
+    for line, row in enumerate(rows):
+        record = encoded.records[row]
+        if record.value_count == 0:
+            continue
+        read_grams(encoded, row, gram_rarity, grams)
+        _sign(grams, permutations, signature)
+        for b in range(band_count):
+            key = b
+            for i in range(b * band, (b + 1) * band):
+                key = combine(key, signature[i])
+            keys[line, b] = key
+        keys[line, band_count] = record.hash
+        used = band_count + 1
+
+        kept = 0
+        for w in range(record.word, record.word + record.word_count):
+            word = encoded.words[w]
+            if not word.repeated:
+                weight = word.rarity * encoded.values[record.value + word.value].damping
+                kept = keep_best(hashes, rarities, kept, _WORD_KEYS, word.hash, weight)
+        for i in range(kept):
+            keys[line, used + i] = hashes[i]
+        used += kept
+
+        kept = 0
+        for v in range(record.value, record.value + record.value_count):
+            value = encoded.values[v]
+            if value.word_count > 1:
+                kept = keep_best(hashes, rarities, kept, _VALUE_KEYS, value.hash, value.rarity)
+        for i in range(kept):
+            keys[line, used + i] = hashes[i]
+        used += kept
+
+        kept = _words_to_pair(encoded, row, hashes, rarities)
+        for i in range(kept):
+            for j in range(i):
+                keys[line, used] = combine(min(hashes[i], hashes[j]), max(hashes[i], hashes[j]))
+                used += 1
+    return keys
+
+
+@leaf
+def _sign(grams: Grams, permutations: Array, signature: Array) -> None:
+    for i in range(len(signature)):
+        signature[i] = 0xFFFFFFFF
+    for i in range(grams.count[0]):
+        gram = grams.listed[i]
+        for copy in range(int(grams.weights[gram] * _GRAM_COPIES + 0.5)):
+            add_to_signature(signature, permutations, gram * _GRAM_COPIES + copy)
+
+
+@leaf
+def _words_to_pair(encoded: Encoded, row: int, hashes: Array, rarities: Array) -> int:
+    """Each value's rarest word, leaving out those so rare that they need no partner."""
+    record = encoded.records[row]
+    kept = 0
+    for v in range(record.value, record.value + record.value_count):
+        first = record.word + encoded.values[v].word
+        best = -1
+        for w in range(first, first + encoded.values[v].word_count):
+            word = encoded.words[w]
+            if not word.repeated and word.rarity < 1:
+                best = w if best < 0 or word.rarity > encoded.words[best].rarity else best
+        if best >= 0:
+            word = encoded.words[best]
+            kept = keep_best(hashes, rarities, kept, _PAIRED_WORDS, word.hash, word.rarity)
+    return kept
+
+
+@leaf
+def keep_best(items: Array, scores: Array, count: int, limit: int, item: int, score: float) -> int:
+    """Insert into a list that is kept best first and at most `limit` long; return its length.
+
+    Among equal scores the larger item wins, so the order of insertion does not matter.
+    """
+    at = count
+    while at > 0 and (scores[at - 1], items[at - 1]) < (np.float32(score), np.int64(item)):
+        if at < limit:
+            items[at], scores[at] = items[at - 1], scores[at - 1]
+        at -= 1
+    if at < limit:
+        items[at], scores[at] = item, score
+    return min(count + 1, limit)

@@ -1,0 +1,124 @@
+"""Finding, for each word of a pair, its best counterpart in the other record."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stream_er.comparison.spelling import (
+    bit_count,
+    edit_distance,
+    is_nickname,
+    nicknames,
+    same_letters,
+)
+from stream_er.encoding.grams import Grams, empty_grams, gram_of
+from stream_er.encoding.layout import DIGITS, LETTERS, MAX_WORDS, Encoded
+from stream_er.encoding.lookup import Lookup
+from stream_er.kernels import Array, leaf
+from stream_er.values import Kind
+
+_GIVEN_NAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.NAME)
+# A shorter word in another field is more often chance than a misplaced value.
+_MIN_STRAY_LENGTH = 3
+
+
+class Alignment(NamedTuple):
+    """What is known of the pair in hand. The first index of an array is the side, 0 or 1."""
+
+    likeness: Array  # of each word to its best counterpart, from 0 to 1
+    rarity: Array  # the lesser of the two words'
+    left_grams: Grams
+    right_grams: Grams
+    masks: Array
+    nicknames: Lookup
+
+
+def empty_alignment() -> Alignment:
+    likeness, rarity = np.zeros((2, 2, MAX_WORDS), np.float32)
+    masks = np.zeros(128, np.int64)
+    return Alignment(likeness, rarity, empty_grams(), empty_grams(), masks, nicknames())
+
+
+@leaf
+def is_person_name(kind: int) -> bool:
+    return _GIVEN_NAME <= kind <= _NAME
+
+
+@leaf
+def align_words(encoded: Encoded, left: Any, right: Any, pair: Alignment) -> None:
+    """Fill `pair.likeness` and `pair.rarity`. The grams must have been read."""
+    words, values, likeness = encoded.words, encoded.values, pair.likeness
+    for i in range(left.word_count):
+        likeness[0, i] = 0
+    for j in range(right.word_count):
+        likeness[1, j] = 0
+    for exact in (True, False):
+        for i in range(left.word_count):
+            a = words[left.word + i]
+            if not exact and likeness[0, i] == 1:
+                continue
+            a_value = values[left.value + a.value]
+            for j in range(right.word_count):
+                b = words[right.word + j]
+                if (a.hash != b.hash) if exact else (likeness[1, j] == 1):
+                    continue
+                b_value = values[right.value + b.value]
+                names = is_person_name(a_value.kind) and is_person_name(b_value.kind)
+                kin = names or a_value.field == b_value.field
+                if not kin and min(a.length, b.length) < _MIN_STRAY_LENGTH:
+                    continue
+                if exact:
+                    alike = 1.0
+                elif names and is_nickname(pair.nicknames, a.hash, b.hash):
+                    alike = 0.85
+                elif bit_count(a.letter_set & ~b.letter_set) > 2 and (
+                    bit_count(b.letter_set & ~a.letter_set) > 2
+                ):
+                    continue
+                else:
+                    alike = _likeness(encoded.text, left.text, a, right.text, b, kin, pair.masks)
+                if alike > likeness[0, i]:
+                    likeness[0, i], pair.rarity[0, i] = alike, min(a.rarity, b.rarity)
+                if alike > likeness[1, j]:
+                    likeness[1, j], pair.rarity[1, j] = alike, min(a.rarity, b.rarity)
+    _find_inside(encoded, left, 0, pair.right_grams, pair)
+    _find_inside(encoded, right, 1, pair.left_grams, pair)
+
+
+@leaf
+def _likeness(
+    text: Array, a_text: int, a: Any, b_text: int, b: Any, kin: bool, masks: Array
+) -> float:
+    """For words that differ: high for a typing error or an abbreviation, else zero."""
+    a_start, b_start = a_text + a.text, b_text + b.text
+    shorter, longer = np.int64(min(a.length, b.length)), np.int64(max(a.length, b.length))
+    plain = a.shape == LETTERS and b.shape == LETTERS
+    allowed = 0 if longer < 3 else 1 if longer < 6 else 2 if longer < 11 else 3
+    if not plain:
+        allowed = 0 if longer < 5 else 1 if longer < 9 else 2
+    if not kin:
+        allowed = min(allowed, shorter // 5)
+    if allowed > 0 and longer - shorter <= allowed:
+        edits = edit_distance(text, a_start, a.length, b_start, b.length, masks)
+        if edits <= allowed:
+            # One changed digit is as often the next model or house as a slip.
+            return min(0.95, 1 - 0.8 * edits / longer) * (1.0 if plain else 0.7)
+    if kin and plain and same_letters(text, a_start, b_start, int(shorter)):
+        return 0.75 if shorter > 2 else 0.6
+    return 0.0
+
+
+@leaf
+def _find_inside(encoded: Encoded, record: Any, side: int, other: Grams, pair: Alignment) -> None:
+    """Credit words that the other record spells joined up or apart: `ns aw390` and `nsaw390`."""
+    text = encoded.text
+    for i in range(record.word_count):
+        word = encoded.words[record.word + i]
+        if pair.likeness[side, i] < 0.9 and word.length >= (5 if word.shape == DIGITS else 4):
+            at = record.text + word.text
+            end = at + word.length - 2
+            while at < end and other.weights[gram_of(text[at], text[at + 1], text[at + 2])] > 0:
+                at += 1
+            if at == end:
+                pair.likeness[side, i] = 0.9
+                pair.rarity[side, i] = word.rarity

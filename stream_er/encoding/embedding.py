@@ -1,0 +1,148 @@
+"""Record embeddings: fastText word vectors composed by smooth inverse frequency (SIF)."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stream_er.encoding.layout import DIMENSIONS, Encoded
+from stream_er.encoding.lookup import Lookup, lookup_of, position
+from stream_er.encoding.words import word_hash
+from stream_er.kernels import FNV_START, Array, fnv, kernel, leaf
+
+SUBWORD_BUCKETS = 8192
+MIN_SUBWORD, MAX_SUBWORD = 3, 4
+_MIN_WORD_COUNT = 5
+_SIF_SMOOTHING = 1e-3
+_TRAINING_WORDS = 120_000  # fastText is the dearest part of adapting, so it reads a sample
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """With no words, as in a new stream, every record's embedding is zero."""
+
+    hashes: Array  # of the known words, sorted
+    vectors: Array  # theirs, already scaled by their SIF weights
+    subword_vectors: Array  # fastText's buckets, from which an unknown word is made
+    common_direction: Array  # the first principal component, which SIF removes
+
+    @classmethod
+    def empty(cls) -> Self:
+        none = np.zeros((0, DIMENSIONS), np.float16)
+        return cls(np.zeros(0, np.uint32), none, none, np.zeros(DIMENSIONS, np.float32))
+
+    @classmethod
+    def train(cls, encoded: Encoded) -> Self:
+        """Train on the first records, which the caller has shuffled."""
+        count = int(np.searchsorted(encoded.records["word"], _TRAINING_WORDS))
+        model = train_fasttext([" ".join(words_of(encoded, row)) for row in range(count)])
+        words, counts = model.get_words(include_freq=True)
+        hashes, first = np.unique([word_hash(word) for word in words], return_index=True)
+        weights = _SIF_SMOOTHING / (_SIF_SMOOTHING + counts / counts.sum())
+        vectors = np.array([model.get_word_vector(word) for word in words]) * weights[:, None]
+        plain = cls(
+            hashes.astype(np.uint32),
+            vectors[first].astype(np.float16),
+            model.get_input_matrix()[len(words) :].astype(np.float16),
+            np.zeros(DIMENSIONS, np.float32),
+        )
+        sample = encoded._replace(records=encoded.records[:count])
+        plain.embed(sample)
+        embedded = sample.records["embedding"].astype(np.float64)
+        direction = np.linalg.eigh(embedded.T @ embedded).eigenvectors[:, -1]
+        return replace(plain, common_direction=direction.astype(np.float32))
+
+    @cached_property
+    def _tables(self) -> tuple[Lookup, Array, Array, Array]:
+        arrays = (self.vectors, self.subword_vectors, self.common_direction)
+        vectors, subword_vectors, direction = (array.astype(np.float32) for array in arrays)
+        return lookup_of(self.hashes), vectors, subword_vectors, direction
+
+    def embed(self, encoded: Encoded) -> None:
+        """Fill in each record's embedding, scaled to a length of 127."""
+        _embed(encoded, *self._tables)
+
+
+def words_of(encoded: Encoded, row: int) -> list[str]:
+    record = encoded.records[row]
+    words = encoded.words[record["word"] : record["word"] + record["word_count"]]
+    starts, lengths = words["text"].tolist(), words["length"].tolist()
+    if not starts:
+        return []
+    text = encoded.text[record["text"] :][: starts[-1] + lengths[-1]].tobytes().decode()
+    return [text[start : start + length] for start, length in zip(starts, lengths, strict=True)]
+
+
+def train_fasttext(sentences: list[str]) -> Any:
+    import fasttext
+
+    with tempfile.TemporaryDirectory() as folder:
+        corpus = Path(folder, "corpus.txt")
+        corpus.write_text("\n".join(sentences) + "\n")
+        # One thread makes the result repeatable.
+        return fasttext.train_unsupervised(
+            str(corpus),
+            dim=DIMENSIONS,
+            minCount=_MIN_WORD_COUNT,
+            minn=MIN_SUBWORD,
+            maxn=MAX_SUBWORD,
+            bucket=SUBWORD_BUCKETS,
+            t=1e-3,
+            thread=1,
+            verbose=0,
+        )
+
+
+@kernel
+def _embed(
+    encoded: Encoded, known: Lookup, vectors: Array, subword_vectors: Array, direction: Array
+) -> None:
+    if len(vectors) == 0:
+        return
+    total = np.zeros(DIMENSIONS, np.float32)
+    for record in encoded.records:
+        total[:] = 0
+        for w in range(record.word, record.word + record.word_count):
+            word = encoded.words[w]
+            damping = encoded.values[record.value + word.value].damping
+            at = position(known, word.hash)
+            if at >= 0:
+                _add(total, vectors, at, damping)
+            else:
+                start = record.text + word.text
+                _add_subwords(total, subword_vectors, encoded.text, start, word.length, damping)
+        along = squares = 0.0
+        for d in range(DIMENSIONS):
+            along += total[d] * direction[d]
+        for d in range(DIMENSIONS):
+            total[d] -= along * direction[d]
+            squares += total[d] * total[d]
+        scale = 127 / np.sqrt(squares + 1e-20)
+        for d in range(DIMENSIONS):
+            record.embedding[d] = np.rint(total[d] * scale)
+
+
+@leaf
+def _add(total: Array, vectors: Array, row: int, weight: float) -> None:
+    for d in range(DIMENSIONS):
+        total[d] += np.float32(weight) * vectors[row, d]
+
+
+@leaf
+def _add_subwords(
+    total: Array, vectors: Array, text: Array, start: int, length: int, weight: float
+) -> None:
+    """Add the mean of the buckets of `<word>`'s letter runs, as fastText does."""
+    runs = 0
+    for size in range(MIN_SUBWORD, MAX_SUBWORD + 1):
+        runs += max(0, length + 3 - size)
+    for first in range(-1, length):
+        state = FNV_START
+        for at in range(first, min(first + MAX_SUBWORD, length + 1)):
+            letter = ord("<") if at < 0 else ord(">") if at == length else text[start + at]
+            state = fnv(state, letter)
+            if at - first + 1 >= MIN_SUBWORD:
+                _add(total, vectors, state % SUBWORD_BUCKETS, np.float32(weight / runs))

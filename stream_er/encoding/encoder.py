@@ -1,0 +1,54 @@
+"""From records to the arrays that blocking and comparison read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from stream_er.encoding.embedding import Embedding
+from stream_er.encoding.layout import Encoded
+from stream_er.encoding.statistics import Statistics
+from stream_er.encoding.words import split_words
+from stream_er.kernels import Array
+from stream_er.records import Record
+from stream_er.values import Schema, infer_schema
+
+OWN_FIELDS = 16  # how many fields get features of their own
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """What a model knows about one store's data."""
+
+    schema: Schema
+    statistics: Statistics
+    embedding: Embedding
+    own_fields: Array  # the hashes of the fields that tell records apart best
+
+    @classmethod
+    def cold(cls, kinds: Mapping[str, str]) -> Self:
+        """The encoder for data that has not been seen yet."""
+        none = np.zeros(0, np.uint32)
+        return cls(infer_schema([], kinds), Statistics.empty(), Embedding.empty(), none)
+
+    @classmethod
+    def adapt(cls, shuffled: Sequence[Record], kinds: Mapping[str, str]) -> Self:
+        schema = infer_schema(shuffled, kinds)
+        encoded = split_words(shuffled, schema)
+        statistics = Statistics.count(encoded)
+        statistics.weigh(encoded)
+        fields, of_value = np.unique(encoded.values["field"], return_inverse=True)
+        worth = np.bincount(of_value, encoded.values["rarity"] + 0.2)
+        best = fields[np.argsort(-worth, kind="stable")[:OWN_FIELDS]]
+        return cls(schema, statistics, Embedding.train(encoded), best)
+
+    @property
+    def is_cold(self) -> bool:
+        return self.statistics.record_count == 0
+
+    def encode(self, records: Sequence[Record]) -> Encoded:
+        encoded = split_words(records, self.schema)
+        self.statistics.weigh(encoded)
+        self.embedding.embed(encoded)
+        return encoded

@@ -1,0 +1,98 @@
+"""Encoded records as flat arrays: a record has values, a value has words, a word has letters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_er.kernels import Array, with_room
+
+# What is compared of one record. These bound the cost of a pair; the store keeps everything.
+MAX_VALUES = 250
+MAX_WORDS = 512
+MAX_VALUE_WORDS = 64
+MAX_WORD_LENGTH = 40
+MAX_LETTERS = MAX_WORDS * MAX_WORD_LENGTH
+
+DIMENSIONS = 32  # of an embedding
+
+# A word's shape.
+LETTERS, DIGITS, MIXED = 1, 2, 3
+
+# Counts are signed, since numba turns a sum of signed and unsigned numbers into a float.
+# `text` counts from the start of the record's text, and `word` from its first word.
+WORD = np.dtype(
+    [
+        ("hash", "u4"),
+        ("letter_set", "i4"),  # one bit a letter, to rule out an edit distance cheaply
+        ("rarity", "f4"),
+        ("text", "i2"),
+        ("length", "i1"),
+        ("shape", "i1"),
+        ("value", "i2"),
+        ("repeated", "?"),  # an earlier word of the record is the same
+    ],
+    align=True,
+)
+VALUE = np.dtype(
+    [
+        ("field", "u4"),  # a hash of the field's name; a record's values are sorted by it
+        ("hash", "u4"),
+        ("rarity", "f4"),
+        ("damping", "f4"),  # scales its words, so that a long text does not drown a short one
+        ("text", "i2"),
+        ("length", "i2"),
+        ("word", "i2"),
+        ("word_count", "i1"),
+        ("kind", "i1"),
+    ],
+    align=True,
+)
+RECORD = np.dtype(
+    [
+        ("text", "i8"),
+        ("word", "i8"),
+        ("value", "i8"),
+        ("hash", "u4"),
+        ("word_count", "i2"),
+        ("value_count", "i2"),
+        ("embedding", "i1", (DIMENSIONS,)),
+    ],
+    align=True,
+)
+
+
+class Encoded(NamedTuple):
+    records: Array
+    values: Array
+    words: Array
+    text: Array  # the words' letters, with no spaces
+
+
+class EncodedRows:
+    """Every encoded record of a matcher, by row."""
+
+    def __init__(self) -> None:
+        self.arrays = Encoded(*(np.zeros(0, dtype) for dtype in (RECORD, VALUE, WORD, np.uint8)))
+        self._used = self._staged = [0, 0, 0, 0]
+
+    def __len__(self) -> int:
+        return self._used[0]
+
+    def stage(self, batch: Encoded) -> None:
+        """Put a batch after the last row. It is overwritten later unless it is kept."""
+        self.arrays = Encoded(
+            *(
+                with_room(array, used + len(part))
+                for array, used, part in zip(self.arrays, self._used, batch, strict=True)
+            )
+        )
+        for array, used, part in zip(self.arrays, self._used, batch, strict=True):
+            # As bytes, since numpy copies structured arrays field by field.
+            array[used : used + len(part)].view(np.uint8)[:] = part.view(np.uint8)
+        staged = self.arrays.records[len(self) : len(self) + len(batch.records)]
+        for name, used in zip(("value", "word", "text"), self._used[1:], strict=True):
+            staged[name] += used
+        self._staged = [used + len(part) for used, part in zip(self._used, batch, strict=True)]
+
+    def keep_staged(self) -> None:
+        self._used = self._staged

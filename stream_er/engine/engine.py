@@ -1,0 +1,263 @@
+"""The engine: applies log entries to a store, and returns the events that they cause."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from stream_er.encoding import Encoder
+from stream_er.engine import state
+from stream_er.engine.catalog import Catalog
+from stream_er.engine.events import Event
+from stream_er.engine.generation import BATCH, MAX_UNIQUE_SOURCES, Generation
+from stream_er.engine.judgements import Judgements
+from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Put, Rematch, Switch
+from stream_er.engine.rematching import Rematching
+from stream_er.engine.reporting import Reporter
+from stream_er.entities.graph import DISTINCT, MATCH, NONE
+from stream_er.entities.resolver import Resolver
+from stream_er.errors import ModelError
+from stream_er.kernels import Array
+from stream_er.models import Model
+from stream_er.records import Rules
+from stream_er.settings import Settings
+from stream_er.storage import Store
+
+_JUDGEMENTS = {"match": MATCH, "distinct": DISTINCT, None: NONE}
+_TOLERATED_GAPS = 50_000
+
+
+def first_model(settings: Settings) -> Model:
+    """The model that a new store starts with."""
+    model, kinds = Model.starter(settings.model.starter), settings.model.kinds
+    return replace(model, encoder=Encoder.cold(kinds)) if kinds and model.encoder.is_cold else model
+
+
+class Engine:
+    """`apply` stages its writes in the store, and the caller commits them.
+
+    If anything fails before that commit, memory is ahead of the disk: drop the engine.
+    """
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store = store
+        header = state.read_header(store)
+        if header is None:
+            model = first_model(settings)
+            state.write_model(store, model)
+            header = state.Header(state.GenerationState(model.version, Rules()))
+        self._restore(header)
+
+    def __len__(self) -> int:
+        return len(self.catalog)
+
+    @property
+    def model(self) -> Model:
+        return self.active.model
+
+    @property
+    def rules(self) -> Rules:
+        return self.active.rules
+
+    @property
+    def next_model(self) -> Model:
+        return self._newest.model
+
+    @property
+    def next_rules(self) -> Rules:
+        return self._newest.rules
+
+    @property
+    def rematching(self) -> bool:
+        """Whether `Rematch` entries have work to do."""
+        return self._pending is not None or self.active.is_behind
+
+    @property
+    def waiting(self) -> int:
+        return len(self.catalog.live_rows(self._newest.next_row))
+
+    @property
+    def oldest_change(self) -> float | None:
+        return float(self.catalog.times.min()) if len(self) else None
+
+    def warm_up(self) -> None:
+        """Load the kernels and fill the tables now, so that no record waits for that."""
+        from stream_er.engine.rehearsal import rehearse
+
+        rehearse()
+        for generation in (self.active, self._newest):
+            generation.matcher.search([])
+
+    def apply(self, entries: Iterable[Entry]) -> list[Event]:
+        gaps = len(self.catalog.keys) - len(self)
+        if gaps > max(len(self), _TOLERATED_GAPS) and not self.store.staged:
+            self._restore(self._header())
+        arrived = False  # new records are matched together, when something else comes up
+        for entry in entries:
+            if entry.origin is not None:
+                stream, offset = entry.origin
+                if offset <= self._positions.get(stream, -1):
+                    continue
+                self._positions[stream] = offset
+            if isinstance(entry, Put | Load):
+                row = self.catalog.row_by_key.get(entry.record.key)
+                if row is None:
+                    if arrived and isinstance(entry, Load):
+                        self._catch_up()
+                    self.catalog.append(entry.record, entry.at)
+                    arrived = isinstance(entry, Put)
+                    continue
+                if self.catalog.record(row).values == entry.record.values:
+                    continue
+            if arrived or not isinstance(entry, Switch | Rematch):
+                self._catch_up()
+            arrived = False
+            self._apply_alone(entry)
+        if arrived:
+            self._catch_up()
+        state.write_header(self.store, self._header())
+        return self._reporter.take_events()
+
+    def _apply_alone(self, entry: Entry) -> None:
+        match entry:
+            case Put() | Load():
+                self._remove(np.array([self.catalog.row_of(entry.record.key)]), entry)
+            case Delete() if entry.key in self.catalog.row_by_key:
+                self._remove(np.array([self.catalog.row_of(entry.key)]))
+            case Expire():
+                self._remove(np.flatnonzero(self.catalog.times < entry.before))
+            case Judge():
+                self._judge(entry)
+            case Switch():
+                self._switch(entry)
+            case Rematch() if self._pending is not None:
+                self._pending.advance(entry.count)
+                if not self._pending.generation.is_behind:
+                    self._promote(self._pending)
+            case Rematch():
+                self._catch_up(entry.count)
+
+    def _catch_up(self, count: int = 2**62) -> None:
+        while count > 0 and self.active.is_behind:
+            rows, scored = self.active.advance(min(count, BATCH))
+            self.active.describe(self.resolver, rows)
+            self.resolver.admit(rows, scored, self.active.matcher.score)
+            self._reporter.report(self.model.version)
+            count -= BATCH
+
+    def _remove(self, rows: Array, update: Put | Load | None = None) -> None:
+        """Delete rows, or replace one with its record's new version, and settle around them."""
+        if not len(rows):
+            return
+        resolver, score = self.resolver, self.active.matcher.score
+        neighbours = resolver.neighbours(rows)
+        if self._pending is not None:
+            self._pending.remove(rows, neighbours)
+        scored = [self.active.remove(rows, neighbours), score(*resolver.bridges(neighbours))]
+        resolver.detach(rows)
+        if update is None:
+            for row in rows.tolist():
+                self.judgements.forget(self.catalog.keys[row])
+            resolver.attach(np.concatenate(scored), score)
+            resolver.settle(removed=rows)
+            self._reporter.report(self.model.version)
+        else:
+            old, new = int(rows[0]), self.catalog.append(update.record, update.at)
+            new_rows, new_pairs = self.active.advance(1)
+            self.active.describe(resolver, new_rows)
+            resolver.hand_over(old, new)
+            for other, judgement in self.judgements.of(update.record.key).items():
+                resolver.judge(new, self.catalog.row_of(other), _JUDGEMENTS[judgement.label])
+            resolver.attach(np.concatenate([*scored, new_pairs]), score)
+            resolver.settle(removed=rows)
+            self._reporter.report(self.model.version, (old, new))
+        for row in rows.tolist():
+            self.catalog.remove(row)
+
+    def _judge(self, entry: Judge) -> None:
+        judgement, rows = entry.judgement, self.catalog.row_by_key
+        unknown = [key for key in (judgement.left, judgement.right) if key not in rows]
+        if unknown:
+            self._reporter.refuse(f"the store has no record {unknown[0]}", entry.origin)
+        elif contradiction := self.judgements.contradiction(judgement):
+            self._reporter.refuse(contradiction, entry.origin)
+        else:
+            self.judgements.set(judgement)
+            label = _JUDGEMENTS[judgement.label]
+            self.resolver.judge(rows[judgement.left], rows[judgement.right], label)
+            self.resolver.settle()
+            self._reporter.report(self.model.version)
+
+    def _switch(self, entry: Switch) -> None:
+        rules = entry.rules or self.next_rules
+        if len(rules.unique_sources) > MAX_UNIQUE_SOURCES:
+            reason = f"at most {MAX_UNIQUE_SOURCES} sources can be unique"
+            return self._reporter.refuse(reason, entry.origin)
+        try:
+            model = self.next_model if entry.bundle is None else Model.from_bytes(entry.bundle)
+        except ModelError as error:
+            return self._reporter.refuse(str(error), entry.origin)
+        wanted = model.version, rules
+        if wanted == (self.next_model.version, self.next_rules):
+            return
+        if self._pending is not None:
+            self._pending.discard()
+            self._drop_model(self.next_model, self.model)
+            self._pending = None
+        if wanted != (self.model.version, self.rules):
+            state.write_model(self.store, model)
+            generation = Generation(model, rules, self.catalog)
+            self._pending = Rematching(generation, self.store, self.catalog, parts=0)
+            if not len(self):
+                self._promote(self._pending)
+
+    def _promote(self, rematched: Rematching) -> None:
+        """Change every score at once, so that no entity splits only to merge again."""
+        self._drop_model(self.model, rematched.generation.model)
+        self.active, self._pending = rematched.generation, None
+        rows = self.catalog.live_rows()
+        self.active.describe(self.resolver, rows)
+        self.resolver.replace_scores(
+            rows, rematched.take_pairs(), self.model.rival_weights, self.active.matcher.score
+        )
+        self.resolver.settle()
+        self._reporter.announce_model(self.model.version)
+        self._reporter.report(self.model.version)
+
+    def _drop_model(self, model: Model, still_needed: Model) -> None:
+        if model.version != still_needed.version:
+            state.delete_model(self.store, model.version)
+
+    @property
+    def _newest(self) -> Generation:
+        return self.active if self._pending is None else self._pending.generation
+
+    def _header(self) -> state.Header:
+        pending = self._pending
+        return state.Header(
+            active=self.active.state,
+            pending=pending.generation.state if pending else None,
+            rematched_parts=pending.parts if pending else 0,
+            record_count=len(self),
+            next_serial=self.catalog.next_serial,
+            last_entity=self.resolver.last_entity,
+            last_event=self._reporter.last_event,
+            positions=self._positions,
+        )
+
+    def _restore(self, header: state.Header) -> None:
+        store = self.store
+        self.catalog = Catalog(store, header.next_serial)
+        self.judgements = Judgements(store)
+        self.active = Generation.restore(header.active, store, self.catalog)
+        self._pending: Rematching | None = None
+        if header.pending is not None:
+            generation = Generation.restore(header.pending, store, self.catalog)
+            self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
+        self._positions = header.positions
+        self.resolver = Resolver(self.model.rival_weights, header.last_entity)
+        matched = np.arange(self.active.next_row)
+        self.active.describe(self.resolver, matched)
+        packed = [data for _, data in store.scan(state.PAIRS)]
+        self.resolver.restore(matched, packed, self.catalog.serials)
+        self._reporter = Reporter(store, self.catalog, self.resolver, header.last_event)

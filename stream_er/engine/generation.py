@@ -1,0 +1,70 @@
+"""A generation: one model under one set of rules, and how far it has matched the rows."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from stream_er.engine.catalog import Catalog, tie_of
+from stream_er.engine.matcher import Matcher
+from stream_er.engine.state import GenerationState, read_model
+from stream_er.entities.resolver import Resolver
+from stream_er.kernels import Array
+from stream_er.models import Model
+from stream_er.records import RecordKey, Rules
+from stream_er.storage import Store
+
+BATCH = 2000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
+MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
+
+
+def describe_rows(resolver: Resolver, rows: Array, keys: list[RecordKey], rules: Rules) -> None:
+    numbers = {source: n for n, source in enumerate(sorted(rules.unique_sources), 1)}
+    ties, sources = [tie_of(key) for key in keys], [numbers.get(key.source, 0) for key in keys]
+    resolver.describe_rows(rows, np.array(ties), np.array(sources))
+
+
+class Generation:
+    def __init__(self, model: Model, rules: Rules, catalog: Catalog, next_row: int = 0) -> None:
+        self.model, self.rules, self.next_row = model, rules, next_row
+        self._catalog = catalog
+
+    @classmethod
+    def restore(cls, saved: GenerationState, store: Store, catalog: Catalog) -> Self:
+        model = read_model(store, saved.model)
+        return cls(model, saved.rules, catalog, catalog.row_at(saved.next_serial))
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Filled on first use, since reading entities needs no tables."""
+        matcher = Matcher(self.model, self.rules)
+        for start in range(0, self.next_row, BATCH):
+            rows = np.arange(start, min(start + BATCH, self.next_row))
+            matcher.candidates.add(self._catalog.records(rows), probe=False)
+        return matcher
+
+    @property
+    def is_behind(self) -> bool:
+        return self.next_row < len(self._catalog.keys)
+
+    @property
+    def state(self) -> GenerationState:
+        next_serial = self._catalog.serial_at(self.next_row)
+        return GenerationState(self.model.version, self.rules, next_serial)
+
+    def advance(self, count: int) -> tuple[Array, Array]:
+        """Match the next records against those before them. Returns their rows and pairs."""
+        rows = self._catalog.live_rows(self.next_row, count + 1)
+        end = int(rows[count]) if len(rows) > count else len(self._catalog.keys)
+        scored = self.matcher.add(self._catalog.records(np.arange(self.next_row, end)))
+        self.next_row = end
+        return rows[:count], scored
+
+    def remove(self, rows: Array, neighbours: Array) -> Array:
+        """Take rows out of the tables, and find new pairs for their former neighbours."""
+        self.matcher.candidates.remove(rows[rows < self.next_row])
+        return self.matcher.probe(neighbours[neighbours < self.next_row])
+
+    def describe(self, resolver: Resolver, rows: Array) -> None:
+        keys = self._catalog.keys
+        describe_rows(resolver, rows, [keys[row] for row in rows.tolist()], self.rules)

@@ -1,0 +1,124 @@
+"""Turning the resolver's changes into events and writes to the store."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from stream_er.engine import state
+from stream_er.engine.catalog import Catalog
+from stream_er.engine.events import (
+    EntityEvent,
+    Event,
+    MatchEvent,
+    ModelEvent,
+    RefusalEvent,
+    ReviewEvent,
+)
+from stream_er.entities import changes as change
+from stream_er.entities.graph import NONE, SCORE_SCALE
+from stream_er.entities.packing import pack
+from stream_er.entities.resolver import Resolver
+from stream_er.kernels import Array
+from stream_er.storage import Store
+
+_MOVES: dict[int, Literal["created", "changed", "merged", "split", "deleted"]] = {
+    change.LEFT: "changed",
+    change.SPLIT: "split",
+    change.MERGED: "merged",
+    change.DELETED: "deleted",
+    change.CREATED: "created",
+    change.JOINED: "changed",
+}
+
+
+def entity_id(entity: int) -> str:
+    return f"e{entity}"
+
+
+def probability(score: int) -> float:
+    return round(1 / (1 + math.exp(-score / SCORE_SCALE)), 4)
+
+
+class Reporter:
+    def __init__(self, store: Store, catalog: Catalog, resolver: Resolver, last_event: int) -> None:
+        self._store, self._catalog, self._resolver = store, catalog, resolver
+        self.last_event = last_event
+        self._events: list[Event] = []
+
+    def take_events(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
+
+    def refuse(self, reason: str, origin: tuple[str, int] | None) -> None:
+        self._events.append(RefusalEvent(self._next_id(), reason, origin))
+
+    def announce_model(self, model: str) -> None:
+        self._events.append(ModelEvent(self._next_id(), model))
+
+    def report(self, model: str, replaced: tuple[int, int] | None = None) -> None:
+        """Tell what the resolver has changed. `replaced` is an updated record's two rows."""
+        lines = self._resolver.take_changes()
+        is_stale = lines[:, 1] == change.STALE
+        stale, lines = lines[is_stale, 2], lines[~is_stale]
+        self._save(np.unique(np.append(stale, replaced[1]) if replaced else stale))
+        if replaced:
+            lines = _without_flicker(lines, *replaced)
+        # An order that does not depend on how the graph happens to lie in memory.
+        lines = lines[np.lexsort(lines[:, [2, 4, 3, 1, 0]].T)]
+        keys, last_move, moved = self._catalog.keys, None, []
+        for step, kind, row, first, second in lines.tolist():
+            if kind not in _MOVES:
+                self._tell_pair(kind, row, first, second, model)
+            elif last_move == (step, kind, first, second):
+                moved.append(keys[row])
+            else:
+                last_move, moved = (step, kind, first, second), [keys[row]]
+                previous = entity_id(first) if first != NONE else None
+                entity = entity_id(second) if second != NONE else None
+                self._events.append(
+                    EntityEvent(self._next_id(), _MOVES[kind], moved, previous, entity, model)
+                )
+                if kind == change.MERGED:
+                    self._store.staged[state.numbered(state.SUCCESSORS, first)] = second.to_bytes(8)
+
+    def _tell_pair(self, kind: int, a: int, b: int, score: int, model: str) -> None:
+        keys = self._catalog.keys
+        if keys[b] < keys[a]:
+            a, b = b, a
+        retracted = kind in (change.MATCH_RETRACTED, change.REVIEW_RETRACTED)
+        told = self._next_id(), keys[a], keys[b], probability(score), model, retracted
+        if kind in (change.MATCHED, change.MATCH_RETRACTED):
+            self._events.append(MatchEvent(*told))
+        elif retracted:
+            self._events.append(ReviewEvent(*told))
+        else:
+            left, right = self._catalog.record(a), self._catalog.record(b)
+            self._events.append(ReviewEvent(*told, left.values, right.values))
+
+    def _save(self, rows: Array) -> None:
+        serials = self._catalog.serials
+        keys = [state.numbered(state.PAIRS, serial) for serial in serials[rows].tolist()]
+        self._store.staged.update(zip(keys, pack(self._resolver.graph, rows, serials), strict=True))
+
+    def _next_id(self) -> int:
+        self.last_event += 1
+        return self.last_event
+
+
+def _without_flicker(lines: Array, old: int, new: int) -> Array:
+    """An update remakes a record's pairs. One that holds before and after is not retracted."""
+    kinds, rows, firsts = lines[:, 1], lines[:, 2], lines[:, 3]
+    keep = np.ones(len(lines), bool)
+    for ended, begun in (
+        (change.MATCH_RETRACTED, change.MATCHED),
+        (change.REVIEW_RETRACTED, change.REVIEW_ASKED),
+    ):
+        before = (kinds == ended) & ((rows == old) | (firsts == old))
+        after = (kinds == begun) & (rows == new)
+        partners = np.where(before, rows + firsts - old, firsts)
+        lasting = np.isin(partners, np.intersect1d(partners[before], partners[after]))
+        keep &= ~(before & lasting)
+        if begun == change.MATCHED:  # a review is asked again, since it shows the values
+            keep &= ~(after & lasting)
+    return lines[keep]

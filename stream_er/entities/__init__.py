@@ -1,0 +1,1 @@
+"""From scored pairs and judgements to entities with stable ids."""

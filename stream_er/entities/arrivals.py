@@ -1,0 +1,141 @@
+"""Taking in new records one at a time, so that it does not matter where batches are cut."""
+
+import numpy as np
+
+from stream_er.blocking.keys import keep_best
+from stream_er.entities.changes import JOINED, STALE, Changes, no_changes, note
+from stream_er.entities.clustering import LOWEST_SCORE, TIE_MARGIN
+from stream_er.entities.graph import (
+    MATCH,
+    NONE,
+    Graph,
+    find_pair,
+    is_link,
+    next_pair,
+    partner_of,
+)
+from stream_er.entities.settling import add_pairs, as_array, no_rows, remove_pair, settle
+from stream_er.entities.statuses import set_status
+from stream_er.kernels import Array, kernel
+
+_CHECKED_LINKS = 4
+
+
+@kernel
+def admit(
+    graph: Graph, rows: Array, scored: Array, waiting_seeds: Array, second_looks: Array
+) -> tuple[int, int, Array, Array, Array]:
+    """Add each row's pairs and settle it, until one needs pairs that have not been scored.
+
+    Returns how many rows and pairs were used, the changes, and that row's seeds and wanted
+    pairs. The next call starts with that row, its seeds and those pairs' scores.
+    """
+    changes, wanted = no_changes(), no_rows()
+    nothing = np.zeros(0, np.int64)
+    used = 0
+    for done, row in enumerate(rows):
+        seeds = no_rows()
+        seeds.append(row)
+        if done == 0 and len(waiting_seeds):
+            seeds.extend(waiting_seeds)
+            add_pairs(graph, second_looks, seeds, changes)
+        else:
+            start = used
+            while used < len(scored) and scored[used].row == row:
+                used += 1
+            add_pairs(graph, scored[start:used], seeds, changes)
+            if _bond(graph, row, seeds, changes):
+                continue
+            unchecked_around(graph, row, wanted)
+            if wanted:
+                return done, used, changes_array(changes), as_array(seeds), as_array(wanted)
+        settle(graph, seeds, nothing, row, changes)
+    return len(rows), used, changes_array(changes), nothing, nothing
+
+
+@kernel
+def changes_array(changes: Changes) -> Array:
+    array = np.empty((len(changes), 5), np.int64)
+    for line, change in enumerate(changes):
+        for i in range(5):
+            array[line, i] = change[i]
+    return array
+
+
+@kernel
+def _bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
+    """Join a record to the large entity that it clearly belongs to, without reclustering that.
+
+    Only its best pair is kept, as a bond. A record with one bond and no other pair cannot change
+    how the rest cluster, so the entities are still what clustering from scratch would give.
+    """
+    best = NONE
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair, leader = graph.pairs[at], graph.pairs[best]
+        if best == NONE or (pair.score, pair.earlier) > (leader.score, leader.earlier):
+            best = at
+        at = pair.next_of_later
+    bond = graph.pairs[best]
+    target = graph.rows[bond.earlier]
+    if not is_link(bond) or not target.in_large_entity or graph.rows[row].unique_source:
+        return False
+    total = 0
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        if graph.rows[pair.earlier].entity == target.entity:
+            if pair.conflict:
+                return False
+            total += max(pair.score, LOWEST_SCORE)
+        elif pair.score >= bond.score - TIE_MARGIN:
+            return False
+        at = pair.next_of_later
+    if total < 0:
+        return False
+    following = graph.rows[row].first_pair
+    while following != NONE:
+        at, following = following, graph.pairs[following].next_of_later
+        if at != best:
+            remove_pair(graph, np.int64(at), seeds, row, changes)  # type: ignore[arg-type]
+    bond.bond = True
+    graph.rows[row].entity, graph.rows[row].in_large_entity = target.entity, True
+    note(changes, row, JOINED, row, NONE, target.entity)
+    note(changes, row, STALE, row, 0, 0)
+    set_status(bond, MATCH, row, changes)
+    return True
+
+
+@kernel
+def unchecked_around(graph: Graph, row: int, wanted: list[int]) -> None:
+    """Add to `wanted`, flat, the pairs that the row or its best partner would join unseen."""
+    best = unchecked_at(graph, row, wanted)
+    if best >= 0:
+        unchecked_at(graph, best, wanted)
+
+
+@kernel
+def unchecked_at(graph: Graph, row: int, wanted: list[int]) -> int:
+    """Pair the row's best partner with its next best. Returns the best, or -1.
+
+    A sparse record can resemble two people who share nothing else, and so were never candidates.
+    Only comparing them shows that it must not join them.
+    """
+    at = graph.rows[row].first_pair
+    if at == NONE:
+        return -1
+    partners, scores = np.empty(_CHECKED_LINKS, np.int64), np.empty(_CHECKED_LINKS, np.float32)
+    count = 0
+    while at != NONE:
+        pair = graph.pairs[at]
+        if is_link(pair):
+            partner = partner_of(pair, row)
+            count = keep_best(partners, scores, count, _CHECKED_LINKS, partner, pair.score)
+        at = next_pair(pair, row)
+    for other in partners[1 : max(count, 1)]:
+        entity = graph.rows[other].entity
+        together = entity != NONE and entity == graph.rows[partners[0]].entity
+        if not together and not graph.pairs[find_pair(graph, partners[0], other)].scored:
+            wanted.append(partners[0])
+            wanted.append(other)
+    return partners[0] if count else -1

@@ -1,0 +1,22 @@
+"""What settling reports: lines of (step, change, row, first, second), in a list."""
+
+from stream_er.kernels import kernel
+
+# `row` moved from the entity `first` to `second`. Within a step they are told in this order.
+LEFT, SPLIT, MERGED, DELETED, CREATED, JOINED = range(6)
+# The pair of `row` and the earlier row `first`, whose score is `second`.
+MATCH_RETRACTED, REVIEW_RETRACTED, MATCHED, REVIEW_ASKED = range(6, 10)
+# What is stored for `row` is out of date.
+STALE = 10
+
+Changes = list[tuple[int, int, int, int, int]]
+
+
+@kernel
+def no_changes() -> Changes:
+    return [(0, 0, 0, 0, 0) for _ in range(0)]
+
+
+@kernel
+def note(changes: Changes, step: int, change: int, row: int, first: int, second: int) -> None:
+    changes.append((step + 0, change + 0, row + 0, first + 0, second + 0))

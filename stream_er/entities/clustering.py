@@ -1,0 +1,183 @@
+"""Average linkage under constraints: from one component's pairs to its entities.
+
+1. Judged matches join their records, then bonds do.
+2. The two groups with the best mean score merge, while that mean is zero or more. Only pairs
+   that were compared enter a mean.
+3. Groups never merge across a `distinct` judgement or a conflict, or if they share a unique source.
+4. The larger the smaller group is, the more total score a merge needs.
+5. A group that fits two incompatible groups about equally joins neither.
+"""
+
+import heapq
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stream_er.entities.graph import DISTINCT, MATCH, Graph, tie_of
+from stream_er.kernels import Array, kernel, leaf
+
+LOWEST_SCORE, HIGHEST_SCORE = -300, 1200  # one pair counts for no more than this in a mean
+SUPPORT_PER_DOUBLING = 150
+TIE_MARGIN = 40
+
+_GROUP = np.dtype(
+    [
+        ("parent", "i8"),
+        ("size", "i8"),
+        ("unique_sources", "i8"),  # one bit each
+        ("first_end", "i8"),
+        ("degree", "i8"),
+        ("torn", "i8"),
+    ]
+)
+# All that is known between two groups.
+_EDGE = np.dtype([(name, "i8") for name in ("total", "count", "barred", "tie", "open")])
+# Edge e has the ends 2e and 2e + 1, each in its group's list.
+_END = np.dtype([("group", "i8"), ("next", "i8")])
+
+
+class _Groups(NamedTuple):
+    groups: Array
+    edges: Array
+    ends: Array
+
+
+@kernel
+def cluster(graph: Graph, rows: Array, pairs: Array) -> Array:
+    """A label for each row. Rows know their places, and `pairs` are all those among them."""
+    state = _Groups(
+        np.zeros(len(rows), _GROUP), np.zeros(len(pairs), _EDGE), np.zeros(2 * len(pairs), _END)
+    )
+    groups, edges, ends = state
+    for place, row in enumerate(rows):
+        group, source = groups[place], graph.rows[row].unique_source
+        group.parent, group.size, group.first_end = place, 1, -1
+        group.unique_sources = 1 << (source - 1) if source else 0
+    between = {-1: -1}
+    queue = [(0.0, 0, 0, 0) for _ in range(0)]
+    forced = [(0.0, 0, 0, 0) for _ in range(0)]
+    for e, at in enumerate(pairs):
+        pair, edge = graph.pairs[at], edges[e]
+        a, b = graph.rows[pair.earlier].place - 1, graph.rows[pair.later].place - 1
+        _attach(state, 2 * e, a)
+        _attach(state, 2 * e + 1, b)
+        between[_key(a, b)] = e
+        edge.open, edge.tie = 1, tie_of(graph, pair)
+        edge.barred = pair.judgement == DISTINCT or (pair.conflict and pair.judgement != MATCH)
+        if pair.scored:
+            edge.total, edge.count = max(LOWEST_SCORE, min(pair.score, HIGHEST_SCORE)), 1
+        if pair.bond:
+            groups[b].size = 0  # so that a record's joining changes no other decision
+        if pair.judgement == MATCH or pair.bond:
+            heapq.heappush(forced, (0.0 if pair.judgement == MATCH else 1.0, edge.tie, a, b))
+        _offer(queue, edges, e)
+    while forced:
+        is_bond, _, a, b = heapq.heappop(forced)
+        a, b = _root(groups, a), _root(groups, b)
+        if a != b and not (is_bond and _incompatible(state, between, a, b)):
+            _merge(state, between, queue, a, b)
+    while queue:
+        _, _, e, count = heapq.heappop(queue)
+        edge, a, b = edges[e], ends[2 * e].group, ends[2 * e + 1].group
+        if not edge.open or edge.count != count or groups[a].torn or groups[b].torn:
+            continue
+        smaller = max(1, min(groups[a].size, groups[b].size))
+        if edge.total < SUPPORT_PER_DOUBLING * np.log2(smaller):
+            continue
+        if not _incompatible(state, between, a, b):
+            groups[a].torn = _is_torn(state, between, edge, a, b)
+            groups[b].torn = _is_torn(state, between, edge, b, a)
+            if not (groups[a].torn or groups[b].torn):
+                _merge(state, between, queue, a, b)
+    labels = np.empty(len(rows), np.int64)
+    for place in range(len(rows)):
+        labels[place] = _root(groups, place)
+    return labels
+
+
+@leaf
+def _key(a: int, b: int) -> int:
+    return min(a, b) << 32 | max(a, b)
+
+
+@leaf
+def _root(groups: Array, place: int) -> int:
+    while groups[place].parent != place:
+        groups[place].parent = groups[groups[place].parent].parent
+        place = groups[place].parent
+    return place
+
+
+@leaf
+def _attach(state: _Groups, end: int, group: int) -> None:
+    state.ends[end].group, state.ends[end].next = group, state.groups[group].first_end
+    state.groups[group].first_end = end
+    state.groups[group].degree += 1
+
+
+@kernel
+def _offer(queue: list[tuple[float, int, int, int]], edges: Array, e: int) -> None:
+    edge = edges[e]
+    if edge.count > 0 and edge.total >= 0 and not edge.barred:
+        heapq.heappush(queue, (-edge.total / edge.count, edge.tie, e, edge.count))
+
+
+@kernel
+def _incompatible(state: _Groups, between: dict[int, int], a: int, b: int) -> bool:
+    if state.groups[a].unique_sources & state.groups[b].unique_sources:
+        return True
+    key = _key(a, b)
+    return key in between and state.edges[between[key]].barred != 0
+
+
+@kernel
+def _is_torn(state: _Groups, between: dict[int, int], best: Any, group: int, suitor: int) -> bool:
+    """Whether `group` fits another about as well as `suitor`, and cannot be with both."""
+    if state.groups[group].size > state.groups[suitor].size:
+        return False  # a group is not in doubt because two newcomers disagree
+    enough = max(0.0, best.total / best.count - TIE_MARGIN)
+    end = state.groups[group].first_end
+    while end >= 0:
+        edge, other = state.edges[end // 2], state.ends[end ^ 1].group
+        if (
+            edge.open
+            and other != suitor
+            and edge.count > 0
+            and edge.total / edge.count >= enough
+            and _incompatible(state, between, other, suitor)
+            and not _incompatible(state, between, other, group)
+        ):
+            return True
+        end = state.ends[end].next
+    return False
+
+
+@kernel
+def _merge(
+    state: _Groups, between: dict[int, int], queue: list[tuple[float, int, int, int]], a: int, b: int
+) -> None:
+    groups, edges, ends = state
+    kept, gone = (a, b) if groups[a].degree >= groups[b].degree else (b, a)
+    groups[gone].parent = kept
+    groups[kept].size += groups[gone].size
+    groups[kept].unique_sources |= groups[gone].unique_sources
+    following = groups[gone].first_end
+    while following >= 0:
+        end, following = following, ends[following].next
+        edge, other = edges[end // 2], ends[end ^ 1].group
+        if not edge.open:
+            continue
+        key = _key(kept, other)
+        if other == kept:
+            edge.open = 0
+        elif key in between:
+            edge.open = 0
+            joint = edges[between[key]]
+            joint.total += edge.total
+            joint.count += edge.count
+            joint.barred |= edge.barred
+            joint.tie = min(joint.tie, edge.tie)
+            _offer(queue, edges, between[key])
+        else:
+            between[key] = end // 2
+            _attach(state, end, kept)

@@ -1,0 +1,59 @@
+"""A row's entity and its pairs with earlier rows, as the bytes that the store keeps.
+
+They are little-endian 64-bit integers: the entity, then two for each pair. The first is the
+partner's serial number. The second holds, from the lowest bit: the first score (16 bits), the
+score (16), the judgement (2), the status (2), and one each for scored, conflict and bond.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from stream_er.entities.graph import NONE, Graph, ensure_pair, next_pair
+from stream_er.entities.settling import as_array, no_rows
+from stream_er.kernels import Array, kernel
+
+
+def pack(graph: Graph, rows: Array, serials: Array) -> Iterator[bytes]:
+    numbers, bounds = _pack(graph, rows, serials)
+    data = numbers.astype("<i8").tobytes()
+    return (data[start:end] for start, end in pairwise((bounds * 8).tolist()))
+
+
+def unpack(graph: Graph, rows: Array, packed: list[bytes], serials: Array) -> None:
+    numbers = np.frombuffer(b"".join(packed), "<i8").astype(np.int64)
+    _unpack(graph, rows, numbers, np.cumsum([0, *map(len, packed)]) // 8, serials)
+
+
+@kernel
+def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
+    numbers, bounds = no_rows(), np.zeros(len(rows) + 1, np.int64)
+    for line, row in enumerate(rows):
+        numbers.append(graph.rows[row].entity)
+        at = graph.rows[row].first_pair
+        while at != NONE:
+            pair = graph.pairs[at]
+            if pair.later == row:
+                flags = pair.judgement + pair.status * 4
+                flags += pair.scored * 16 + pair.conflict * 32 + pair.bond * 64
+                scores = (pair.first_score & 0xFFFF) | (pair.score & 0xFFFF) << 16
+                numbers.append(serials[pair.earlier])
+                numbers.append(scores | flags << 32)
+            at = next_pair(pair, row)
+        bounds[line + 1] = len(numbers)
+    return as_array(numbers), bounds
+
+
+@kernel
+def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: Array) -> None:
+    for line, row in enumerate(rows):
+        graph.rows[row].entity = numbers[bounds[line]]
+        for i in range(bounds[line] + 1, bounds[line + 1], 2):
+            pair = graph.pairs[ensure_pair(graph, row, np.searchsorted(serials, numbers[i]))]
+            bits = numbers[i + 1]
+            pair.first_score, pair.score = np.int16(bits), np.int16(bits >> 16)
+            flags = bits >> 32
+            pair.judgement, pair.status = flags & 3, flags >> 2 & 3
+            pair.scored, pair.conflict = flags & 16 != 0, flags & 32 != 0
+            pair.bond = flags & 64 != 0

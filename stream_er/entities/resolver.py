@@ -1,0 +1,152 @@
+"""The resolver: keeps entities equal to a function of the scored pairs and the judgements."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from stream_er.entities import packing, revisions
+from stream_er.entities.arrivals import admit
+from stream_er.entities.graph import LAST_ENTITY, NONE, PAIR, PAIRS_USED, ROW, SCORED, Graph
+from stream_er.entities.identity import LARGE_ENTITY
+from stream_er.entities.statuses import REVIEW_SCORE
+from stream_er.kernels import Array, with_room
+
+# Scores pairs of rows that blocking did not offer.
+Scorer = Callable[[Array, Array], Array]
+
+NO_ROWS = np.zeros(0, np.int64)
+NO_PAIRS = np.zeros(0, SCORED)
+
+
+class Resolver:
+    """Works on rows, and knows nothing of their values.
+
+    `admit` settles as it goes. After any other change, the caller settles once.
+    """
+
+    def __init__(self, rival_weights: Array, last_entity: int = 0) -> None:
+        counters = np.zeros(3, np.int64)
+        counters[LAST_ENTITY] = last_entity
+        self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, np.array(rival_weights))
+        self._changes: list[Array] = []
+        self._seeds: list[Array] = []
+
+    @property
+    def last_entity(self) -> int:
+        return int(self.graph.counters[LAST_ENTITY])
+
+    def describe_rows(self, rows: Array, ties: Array, unique_sources: Array) -> None:
+        """Make rows known, before they are admitted or paired."""
+        known = with_room(self.graph.rows, int(rows.max(initial=0)) + 1)
+        known["tie"][rows], known["unique_source"][rows] = ties, unique_sources
+        self.graph = self.graph._replace(rows=known)
+
+    def admit(self, rows: Array, scored: Array, score: Scorer) -> None:
+        """Settle new rows in turn. `scored` has their pairs with earlier rows, in that order."""
+        seeds, second_looks = NO_ROWS, NO_PAIRS
+        while len(rows):
+            self._reserve(len(scored) + len(second_looks))
+            done, used, changes, seeds, wanted = admit(
+                self.graph, rows, scored, seeds, second_looks
+            )
+            self._changes.append(changes)
+            rows, scored = rows[done:], scored[used:]
+            if len(wanted):
+                second_looks = score(wanted[::2].copy(), wanted[1::2].copy())
+
+    def detach(self, rows: Array) -> None:
+        """Drop the rows' pairs. The rows stay in their entities until they are settled."""
+        self._keep(*revisions.detach(self.graph, rows))
+
+    def hand_over(self, old: int, new: int) -> None:
+        """Let a record's new row stand where its old one did."""
+        entities = self.graph.rows["entity"]
+        entities[new], entities[old] = entities[old], NONE
+        self._seeds.append(np.array([new]))
+
+    def attach(self, scored: Array, score: Scorer) -> None:
+        self._attach(scored)
+        self._look_again(np.unique(scored["row"]), score, with_partners=True)
+
+    def judge(self, a: int, b: int, judgement: int) -> None:
+        self._reserve(1)
+        self._keep(*revisions.judge(self.graph, a, b, judgement))
+
+    def replace_scores(
+        self, rows: Array, scored: Array, rival_weights: Array, score: Scorer
+    ) -> None:
+        """Start again from another model's scores for all of `rows`."""
+        self._reserve(len(scored))
+        self.graph = self.graph._replace(rival_weights=np.array(rival_weights))
+        self._keep(revisions.replace_scores(self.graph, scored), rows)
+        # The old entities must not decide which pairs are looked at.
+        entities = self.graph.rows["entity"].copy()
+        self.graph.rows["entity"] = NONE
+        self._look_again(rows, score, with_partners=False)
+        self.graph.rows["entity"] = entities
+
+    def settle(self, removed: Array = NO_ROWS) -> None:
+        seeds = np.setdiff1d(np.concatenate([NO_ROWS, *self._seeds]), removed)
+        self._seeds = []
+        self._changes.append(revisions.settle_seeds(self.graph, seeds, removed))
+
+    def take_changes(self) -> Array:
+        """The lines described in `changes`, since the last call."""
+        changes, self._changes = self._changes, []
+        return np.concatenate([np.zeros((0, 5), np.int64), *changes])
+
+    def pairs_of(self, rows: Array) -> Array:
+        """Copies of the rows' pairs. One between two of the rows comes twice."""
+        return self.graph.pairs[revisions.pairs_of(self.graph, rows)]
+
+    def neighbours(self, rows: Array) -> Array:
+        """The other rows that have a plausible pair with one of these."""
+        pairs = self.pairs_of(rows)
+        near = pairs[(pairs["score"] >= REVIEW_SCORE) | pairs["bond"]]
+        return np.setdiff1d(np.append(near["earlier"], near["later"]), rows).astype(np.int64)
+
+    def bridges(self, neighbours: Array) -> tuple[Array, Array]:
+        """Pairs that may hold a large entity together when the row between its bonds goes."""
+        rows = neighbours[self.graph.rows["in_large_entity"][neighbours]]
+        _, first, group = np.unique(self.entities[rows], return_index=True, return_inverse=True)
+        oldest = rows[first][group]
+        return rows[rows != oldest], oldest[rows != oldest]
+
+    def all_pairs(self) -> Array:
+        pairs = self.graph.pairs[: self.graph.counters[PAIRS_USED] + 1]
+        return pairs[pairs["earlier"] != pairs["later"]]
+
+    def members(self, row: int) -> Array:
+        """The rows of this row's entity, oldest first."""
+        linked, entities = revisions.linked_rows(self.graph, np.array([row])), self.entities
+        return linked[entities[linked] == entities[row]]
+
+    @property
+    def entities(self) -> Array:
+        """Each row's entity."""
+        return self.graph.rows["entity"]
+
+    def restore(self, rows: Array, packed: Sequence[bytes], serials: Array) -> None:
+        self._reserve(sum(map(len, packed)) // 16)
+        packing.unpack(self.graph, rows, list(packed), serials)
+        _, entity_of, sizes = np.unique(self.entities, return_inverse=True, return_counts=True)
+        self.graph.rows["in_large_entity"] = sizes[entity_of] >= LARGE_ENTITY
+
+    def _attach(self, scored: Array) -> None:
+        self._reserve(len(scored))
+        self._keep(*revisions.attach(self.graph, scored))
+
+    def _look_again(self, rows: Array, score: Scorer, *, with_partners: bool) -> None:
+        wanted = revisions.unchecked(self.graph, rows, with_partners).reshape(-1, 2)
+        if len(wanted):
+            codes = np.unique(wanted.max(axis=1) << 32 | wanted.min(axis=1))
+            self._attach(score(codes >> 32, codes & 0xFFFFFFFF))
+
+    def _keep(self, changes: Array, seeds: Array) -> None:
+        self._changes.append(changes)
+        self._seeds.append(seeds)
+
+    def _reserve(self, count: int) -> None:
+        needed = int(self.graph.counters[PAIRS_USED]) + count + 1
+        if needed > len(self.graph.pairs):
+            self.graph = self.graph._replace(pairs=with_room(self.graph.pairs, needed))

@@ -1,0 +1,71 @@
+"""Which pairs are matches and which need review, and telling of every change to that.
+
+A match is a link inside an entity. Between two entities, their likeliest pair goes to review if
+it is plausible, unless a judgement has already told them apart.
+"""
+
+from typing import Any
+
+from stream_er.entities.changes import (
+    MATCH_RETRACTED,
+    MATCHED,
+    REVIEW_ASKED,
+    REVIEW_RETRACTED,
+    STALE,
+    Changes,
+    note,
+)
+from stream_er.entities.graph import DISTINCT, MATCH, NONE, REVIEW, Graph, is_link, tie_of
+from stream_er.kernels import Array, kernel, leaf
+
+REVIEW_SCORE = -139  # a probability of 0.2
+JUDGED_SCORE = 2**15 - 1
+
+
+@kernel
+def update_statuses(graph: Graph, pairs: Array, step: int, changes: Changes) -> None:
+    """`pairs` must hold every pair of the entities that were settled."""
+    likeliest = {(0, 0): 0}
+    for at in pairs:
+        pair, entities = graph.pairs[at], _entities(graph, at)
+        if entities[0] == entities[1]:
+            continue
+        if pair.judgement == DISTINCT:
+            likeliest[entities] = NONE
+        elif pair.scored and pair.score >= REVIEW_SCORE:
+            best = likeliest.setdefault(entities, at)
+            if best != NONE and _rank(graph, pair) > _rank(graph, graph.pairs[best]):
+                likeliest[entities] = at
+    for at in pairs:
+        pair, entities = graph.pairs[at], _entities(graph, at)
+        if entities[0] == entities[1]:
+            status = MATCH if is_link(pair) else NONE
+        else:
+            status = REVIEW if likeliest.get(entities, NONE) == at else NONE
+        set_status(pair, status, step, changes)
+
+
+@leaf
+def _entities(graph: Graph, at: int) -> tuple[int, int]:
+    a, b = graph.rows[graph.pairs[at].earlier].entity, graph.rows[graph.pairs[at].later].entity
+    return min(a, b), max(a, b)
+
+
+@leaf
+def _rank(graph: Graph, pair: Any) -> tuple[int, int]:
+    return pair.score, tie_of(graph, pair)
+
+
+@kernel
+def set_status(pair: Any, status: int, step: int, changes: Changes) -> None:
+    if status == pair.status:
+        return
+    score = JUDGED_SCORE if pair.judgement == MATCH else pair.score
+    if pair.status != NONE:
+        ended = MATCH_RETRACTED if pair.status == MATCH else REVIEW_RETRACTED
+        note(changes, step, ended, pair.later, pair.earlier, score)
+    if status != NONE:
+        begun = MATCHED if status == MATCH else REVIEW_ASKED
+        note(changes, step, begun, pair.later, pair.earlier, score)
+    pair.status = status
+    note(changes, step, STALE, pair.later, 0, 0)

@@ -1,0 +1,75 @@
+"""A model: everything that decides which records match, frozen under one version."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from stream_er.blocking import Bands
+from stream_er.comparison.vector import FEATURE_VERSION
+from stream_er.encoding import Encoder
+from stream_er.errors import ModelError
+from stream_er.kernels import Array
+from stream_er.models.bundle import checksum_of, read_bundle, write_bundle
+from stream_er.models.checking import check_arrays
+from stream_er.models.classifier import Classifier
+from stream_er.models.trees import Trees
+
+STARTER_FOLDER = resources.files("stream_er.models") / "starter"
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """What a model learned from."""
+
+    sources: tuple[str, ...]  # the labelled sets that it transfers from
+    record_count: int = 0  # of the store, when the model was adapted to it
+    label_count: int = 0
+    label_digest: str = ""
+    kinds: dict[str, str] = {}  # the user's overrides
+
+
+class _Head(msgspec.Struct):
+    feature_version: int
+
+
+@dataclass(frozen=True)
+class Model:
+    number: int  # 0 for a starter, and one more with each retraining
+    provenance: Provenance
+    encoder: Encoder
+    bands: Bands
+    classifier: Classifier
+    rival_weights: Array
+    transfer: Trees  # learned from the sources; each adaptation starts from it
+    feature_version: int = FEATURE_VERSION
+
+    @classmethod
+    def from_bytes(cls, bundle: bytes) -> Self:
+        found = read_bundle(bundle, _Head).feature_version
+        if found != FEATURE_VERSION:
+            raise ModelError(
+                f"the model is for feature version {found}, and this release computes version "
+                f"{FEATURE_VERSION}"
+            )
+        model = read_bundle(bundle, cls)
+        check_arrays(model)
+        return model
+
+    @classmethod
+    def starter(cls, path: str | None = None) -> Self:
+        """The model in a file, or by default the one in the package."""
+        file = Path(path) if path else STARTER_FOLDER / "model.bundle"
+        try:
+            return cls.from_bytes(file.read_bytes())
+        except ModelError as error:
+            raise ModelError(f"{file}: {error}") from error
+
+    def to_bytes(self) -> bytes:
+        return write_bundle(self)
+
+    @cached_property
+    def version(self) -> str:
+        return f"{self.number}-{checksum_of(self.to_bytes())[:8]}"
