@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from stream_er.engine.state import read_judgements
 from stream_er.errors import InputError, ModelError
 from stream_er.models import Model
-from stream_er.records import Judgement, RecordKey
+from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.training import is_due, retrain
@@ -41,8 +42,7 @@ class Retrainer:
         self._settings = settings
         self._cluster = cluster
         self._replica = replica
-        self._positions: dict[str, int] = {}
-        self._labels: dict[tuple[RecordKey, RecordKey], Judgement] = {}
+        self._models_read: dict[str, int] = {}
         self._published: Model | None = None  # the worker may not have switched to it yet
         self._assembler = Assembler("the model", lambda offset, error: None)
         # What the last proposal that was not promoted had to learn from, and when to try again.
@@ -52,8 +52,6 @@ class Retrainer:
 
     def check(self) -> str:
         """Catch up, then train and publish if that is due. Says what came of it."""
-        # The worker dead-letters whatever is unusable on these topics, so here it is passed over.
-        self._read_labels()
         self._read_models()
         positions = self._replica.catch_up().positions
         if self._replica.purge_is_due():
@@ -62,7 +60,7 @@ class Retrainer:
         progress = {name: end for name, end in positions.items() if name.startswith(records)}
         if not progress:
             return "The worker has stored no records yet"
-        store, judgements = self._replica.store, list(self._labels.values())
+        store, judgements = self._replica.store, self._judgements(positions)
         if self._is_paused(judgements, progress):
             return "Waiting for more labels or records"
         if not is_due(store, self._settings, judgements, self._published):
@@ -85,22 +83,29 @@ class Retrainer:
             return False
         return self._declined[1] == progress or time.monotonic() < self._retry_at
 
-    def _read_labels(self) -> None:
-        for message in self._unread(self._cluster.topics.labels):
+    def _judgements(self, applied: dict[str, int]) -> list[Judgement]:
+        """Those in force, with the labels that the worker has yet to reach.
+
+        Earlier labels are not read again, as the worker may have refused them.
+        """
+        stored = read_judgements(self._replica.store)
+        by_pair = {frozenset((item.left, item.right)): item for item in stored}
+        for message in self._unread(self._cluster.topics.labels, dict(applied)):
             with suppress(InputError):
-                judgement = decode_label(message)
-                self._labels.pop((judgement.left, judgement.right), None)
-                if judgement.label is not None:
-                    self._labels[judgement.left, judgement.right] = judgement
+                item = decode_label(message)
+                by_pair[frozenset((item.left, item.right))] = item
+        in_force = (item for item in by_pair.values() if item.label is not None)
+        return sorted(in_force, key=lambda item: (item.left, item.right))
 
     def _read_models(self) -> None:
-        for message in self._unread(self._cluster.topics.models):
+        for message in self._unread(self._cluster.topics.models, self._models_read):
             if (bundle := self._assembler.add(message)) is not None:
                 with suppress(ModelError):
                     self._published = Model.from_bytes(bundle)
 
-    def _unread(self, topic: str) -> Iterator[Received]:
+    def _unread(self, topic: str, positions: dict[str, int]) -> Iterator[Received]:
+        """Moves `positions` on. Unusable messages are the worker's to dead-letter."""
         for stream in self._cluster.streams(topic):
-            for messages in self._cluster.read(stream, self._positions.get(str(stream), 0)):
+            for messages in self._cluster.read(stream, positions.get(str(stream), 0)):
                 yield from messages
-                self._positions[str(stream)] = messages[-1].offset + 1
+                positions[str(stream)] = messages[-1].offset + 1

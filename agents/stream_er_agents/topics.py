@@ -33,6 +33,10 @@ class Topics(NamedTuple):
     def inputs(self) -> tuple[str, ...]:
         return self.records, self.labels, self.models
 
+    @property
+    def compacted(self) -> tuple[str, ...]:
+        return self.review, self.entities, self.changelog
+
 
 def specifications(settings: KafkaSettings, brokers: int) -> dict[str, dict[str, Any]]:
     """What to create, in the form that kafka-python takes."""
@@ -57,11 +61,9 @@ def specifications(settings: KafkaSettings, brokers: int) -> dict[str, dict[str,
     plain = {"compression.type": "uncompressed"}
     policies: dict[str, dict[str, Any]] = {
         **dict.fromkeys(topics, expiring),
-        topics.labels: {"cleanup.policy": "delete", "retention.ms": -1, **plain},
-        topics.models: {**expiring, **plain},
-        topics.review: compacted,
-        topics.entities: compacted,
-        topics.changelog: compacted,
+        topics.labels: expiring | plain,
+        topics.models: expiring | plain,
+        **dict.fromkeys(topics.compacted, compacted),
     }
     shared = {
         "max.message.bytes": MAX_MESSAGE_BYTES,

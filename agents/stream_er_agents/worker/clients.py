@@ -68,3 +68,15 @@ async def transact(sender: AIOKafkaProducer, by_topic: dict[str, list[KeyValue]]
                 raise result
             ends[topic] = result
     return ends
+
+
+async def nudge(sender: AIOKafkaProducer, topics: Sequence[str]) -> None:
+    """Let compaction reach an idle topic's newest messages.
+
+    The broker compacts closed segments only, and closes one only on a write. This write is
+    aborted, so no consumer of committed messages sees it.
+    """
+    await sender.begin_transaction()
+    for topic in topics:
+        await deliver(sender, topic, [(b"\x01nudge", None)])
+    await sender.abort_transaction()

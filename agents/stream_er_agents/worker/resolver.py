@@ -12,6 +12,7 @@ from aiokafka import AIOKafkaProducer
 from stream_er.engine import Engine
 from stream_er.engine.events import Event, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry
+from stream_er.settings.kafka import KafkaSettings
 from stream_er_agents.cluster import Stream
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.messages.checkpoint import Checkpoint
@@ -36,7 +37,7 @@ class Resolver:
         replica: Replica,
         log: Log,
         upkeep: Upkeep,
-        topics: Topics,
+        settings: KafkaSettings,
         sender: AIOKafkaProducer,
         thread: Executor,
     ) -> None:
@@ -44,7 +45,9 @@ class Resolver:
         self._replica = replica
         self._log = log
         self._upkeep = upkeep
-        self._topics = topics
+        self._topics = Topics.under(settings.prefix)
+        self._nudge_seconds = settings.compaction_days * 86400 / 4
+        self._next_nudge = 0.0
         self._sender = sender
         self._thread = thread
         self._checkpoint = Checkpoint.load(replica.store)
@@ -56,8 +59,7 @@ class Resolver:
             await self.commit(outputs)
         self._log.mark_applied(batch.end)
         await self._upkeep.log_due_entries(batch.end)
-        if self._replica.purge_is_due():
-            await self._in_thread(self._replica.purge)
+        await self._help_erasure()
 
     async def commit(self, outputs: Outputs) -> None:
         """The commit order. Kafka goes first, so the store can only ever be behind it.
@@ -73,6 +75,13 @@ class Resolver:
         ends = await clients.transact(self._sender, outputs.by_topic)
         await self._in_thread(lambda: self._replica.commit(ends[changelog], started))
         self.committed = dict(self._checkpoint.positions)
+
+    async def _help_erasure(self) -> None:
+        if self._replica.purge_is_due():
+            await self._in_thread(self._replica.purge)
+        if time.time() >= self._next_nudge:
+            self._next_nudge = time.time() + self._nudge_seconds
+            await clients.nudge(self._sender, self._topics.compacted)
 
     def _apply(self, batch: LogBatch) -> Outputs:
         outputs = Outputs(self._topics)

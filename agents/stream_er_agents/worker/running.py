@@ -65,7 +65,7 @@ async def _run(settings: Settings, store: Store, cluster: Cluster, thread: Execu
 
         log = Log(cluster, await _started(stack, clients.producer(cluster)))
         upkeep = Upkeep(engine, log, settings)
-        resolver = Resolver(engine, replica, log, upkeep, cluster.topics, committer, thread)
+        resolver = Resolver(engine, replica, log, upkeep, settings.kafka, committer, thread)
         await resolver.commit(Outputs(cluster.topics))  # a new store stages its first model
         await upkeep.log_rules()
         inputs = Inputs(cluster, positions)
