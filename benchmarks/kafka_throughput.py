@@ -1,0 +1,122 @@
+"""Kafka in to Kafka out: records per CPU-second of the worker, and latency at a steady rate.
+
+Run it on Linux, from the repository's root: python -m benchmarks.kafka_throughput
+"""
+
+import argparse
+import asyncio
+import os
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from aiokafka import AIOKafkaProducer, TopicPartition
+
+from scripts import broker
+from stream_er.records import Record, RecordKey
+from stream_er.synthetic import people
+from stream_er_agents.messages.records import RecordMessages
+from stream_er_agents.worker import clients
+from tests.kafka.harness import Service
+
+ADAPTATION_RECORDS = 10_000
+
+
+class Alert(msgspec.Struct):
+    left: RecordKey
+    right: RecordKey
+    retracted: bool
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+async def send(service: Service, records: list[Record], times: list[float] | None = None) -> None:
+    """One message a record: at the given times, or as fast as possible."""
+    encode = RecordMessages(service.settings).encode
+    partitions, deliveries = service.settings.kafka.partitions, []
+    options = {"linger_ms": 0 if times else 20, "max_batch_size": 256 << 10}
+    async with AIOKafkaProducer(**service.cluster.client_options, **options) as producer:
+        for number, record in enumerate(records):
+            if times:
+                await asyncio.sleep(times[number] - time.monotonic())
+            key, value = encode(record)
+            deliveries.append(
+                await producer.send(service.topics.records, value, key, number % partitions)
+            )
+        await asyncio.gather(*deliveries)
+
+
+async def alert_latencies(service: Service, records: list[Record], rate: int) -> list[float]:
+    """From a record's planned send, so that stalls count, to its first readable match."""
+    partition = TopicPartition(service.topics.matches, 0)
+    latencies: dict[RecordKey, float] = {}
+    async with clients.consumer(service.cluster) as consumer:
+        clients.assign(consumer, {partition: service.end_offsets(partition.topic)[partition]})
+        consumer.resume(partition)
+        start = time.monotonic() + 1
+        planned = {record.key: start + number / rate for number, record in enumerate(records)}
+
+        async def send_and_settle() -> None:
+            await send(service, records, list(planned.values()))
+            await asyncio.to_thread(service.settle)
+
+        sending = asyncio.create_task(send_and_settle())
+        while (fetched := await consumer.getmany(timeout_ms=500)) or not sending.done():
+            now = time.monotonic()
+            for message in fetched.get(partition, ()):
+                alert = msgspec.json.decode(message.value, type=Alert)
+                newer = max(alert.left, alert.right, key=lambda key: planned.get(key, 0))
+                if newer in planned and not alert.retracted:
+                    latencies.setdefault(newer, now - planned[newer])
+        await sending
+    return list(latencies.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=100_000, help="in the throughput run")
+    parser.add_argument("--rate", type=int, default=1000, help="records a second, for latency")
+    parser.add_argument("--seconds", type=int, default=20, help="length of the latency run")
+    parser.add_argument("--starter", action="store_true", help="do not adapt the model first")
+    options = parser.parse_args()
+    bulk_end = ADAPTATION_RECORDS + options.records
+    records = [record for record, _ in people(bulk_end + options.rate * options.seconds, 1)]
+
+    with (
+        broker.temporary() as brokers,
+        tempfile.TemporaryDirectory() as directory,
+        closing(Service(brokers, Path(directory))) as service,
+    ):
+        pid = service.worker().process.pid
+        asyncio.run(send(service, records[:ADAPTATION_RECORDS]))
+        service.settle()
+        if not options.starter and "Published" in service.run("retrainer", "--once"):
+            service.until(service.switched_models)
+        print("model:", "adapted" if service.switched_models() else "starter")
+
+        cpu, started = cpu_seconds(pid), time.monotonic()
+        asyncio.run(send(service, records[ADAPTATION_RECORDS:bulk_end]))
+        service.settle()
+        cpu, wall = cpu_seconds(pid) - cpu, time.monotonic() - started
+        print(
+            f"throughput: {options.records / cpu:,.0f} records per CPU-second of the worker "
+            f"({options.records:,} records, {cpu:.1f} CPU-s, {wall:.1f} s)"
+        )
+
+        cpu = cpu_seconds(pid)
+        latencies = asyncio.run(alert_latencies(service, records[bulk_end:], options.rate))
+        median, p99, worst = np.percentile(latencies, [50, 99, 100]) * 1000
+        print(
+            f"latency at {options.rate:,}/s: median {median:.0f} ms, p99 {p99:.0f} ms, "
+            f"worst {worst:.0f} ms ({len(latencies):,} alerts, {cpu_seconds(pid) - cpu:.1f} CPU-s)"
+        )
+
+
+if __name__ == "__main__":
+    main()

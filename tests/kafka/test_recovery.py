@@ -1,0 +1,196 @@
+"""Crashes, lost disks and lost topics cost no record and repeat no event."""
+
+import shutil
+
+from kafka import TopicPartition
+from kafka.admin import ConfigResource
+
+from stream_er.records import Record, RecordKey
+from stream_er.storage import Store
+from stream_er_agents.cluster import Cluster
+from stream_er_agents.messages import chunks
+from stream_er_agents.messages.frames import Frame, Span, encode_frame
+from stream_er_agents.messages.records import RecordMessages
+from stream_er_agents.replica import Replica
+from tests.kafka.harness import copy_of
+
+
+def assert_holds_exactly(service, records):
+    service.settle()
+    entities = service.entities()
+    assert set(entities) == {record.key for record in records}
+    assert entities == service.entities_from_events()
+
+
+def contents(directory):
+    with Store(directory) as store:
+        return {key: value for key, value in store.scan(b"") if key != b"\x01bookmark"}
+
+
+def set_config(service, topic, name, value):
+    service.admin.alter_configs([ConfigResource("topic", topic, {name: value})])
+    service.until(lambda: service.cluster.config(topic)[name] == value)
+
+
+def test_kill_stale_disk_and_wiped_disk(service, records):
+    state, backup = service.directory / "worker", service.directory / "backup"
+    worker = service.worker()
+    service.send(service.topics.records, b"not JSON")
+    service.send_records(records[:1000])
+    service.until(service.entities)
+    worker.kill()
+    shutil.copytree(state, backup)
+
+    worker = service.worker()
+    service.send_records(records[1000:])
+    worker.kill()  # with some of them in the log or in an open transaction
+    shutil.rmtree(state)
+    backup.rename(state)  # as if the store had missed what Kafka committed
+    worker = service.worker()
+    assert_holds_exactly(service, records)
+    before = service.entities()
+    worker.kill()
+
+    worker = service.worker("empty")
+    copy = copy_of(records[0], "copy")
+    service.send_records([copy])
+    assert_holds_exactly(service, [*records, copy])
+    assert service.entities() == before | {copy.key: before[records[0].key]}
+    assert len(service.values(service.topics.dead_letters)) == 1
+    worker.stop()
+
+    with Store(state) as store:
+        Replica(store, service.cluster).catch_up()
+    assert contents(state) == contents(service.directory / "empty")
+
+
+def test_a_second_worker_fences_the_first(service, records):
+    first = service.worker("first")
+    service.send_records(records[:100])
+    service.worker("second")
+    service.send_records(records[100:200])
+    assert first.wait() == 1
+    assert "another worker has taken over" in first.output.splitlines()[-1]
+    assert_holds_exactly(service, records[:200])
+
+
+def test_a_failed_send_commits_nothing(service, records):
+    """aiokafka would commit the rest of the transaction, and Faust would go on."""
+    worker = service.worker()
+    set_config(service, service.topics.entities, "max.message.bytes", "100")
+    service.send_records(records[:100])
+    assert worker.wait() == 1
+    assert "MessageSizeTooLarge" in worker.output.splitlines()[-1]
+    assert service.entities_from_events() == {}
+
+    service.latest_worker = None
+    set_config(service, service.topics.entities, "max.message.bytes", "2000000")
+    service.worker()
+    assert_holds_exactly(service, records[:100])
+
+
+def test_aborted_input_is_not_read(service, records):
+    producer = service.cluster.producer(transactional_id=service.topics.records)
+    producer.init_transactions()
+    endings = [producer.abort_transaction, producer.commit_transaction]
+    for record, end in zip(records[:2], endings, strict=True):
+        key, value = RecordMessages(service.settings).encode(record)
+        producer.begin_transaction()
+        producer.send(service.topics.records, value, key).get()
+        end()
+    producer.close()
+    service.worker()
+    assert_holds_exactly(service, records[1:2])
+
+
+def test_a_trimmed_log_is_refilled_and_trimmed_input_is_reported(service, records):
+    topics, messages = service.topics, RecordMessages(service.settings)
+    service.worker().stop()
+    for record in records[:6]:
+        key, value = messages.encode(record)
+        service.send(topics.records, value, key, partition=0)
+    # As if retention had taken the frame of the first five, and left the frame of the sixth.
+    stream = service.cluster.stream(topics.records)
+    last = messages.decode(service.messages(topics.records)[5], str(stream))
+    frame = Frame("earlier", [Span(str(stream), 5, 6, [last])])
+    [(key, value)] = chunks.split(encode_frame(frame))
+    service.send(topics.log, b"trimmed", b"")
+    kept = service.send(topics.log, value, key)
+    service.admin.delete_records(
+        {TopicPartition(topics.log, 0): kept, TopicPartition(topics.records, 0): 2}
+    )
+
+    worker = service.worker()
+    assert_holds_exactly(service, records[2:6])
+    assert "The log lacks offset" in worker.output
+    [letter] = service.values(topics.dead_letters)
+    assert (letter["partition"], letter["offset"]) == (0, 1)
+    assert "removed from the topic before they were read" in letter["reason"]
+
+
+def test_a_remade_or_widened_input_topic_is_read_from_its_start(service, records):
+    topic = service.topics.records
+    service.worker()
+    service.send_records(records[:400])
+    service.settle()
+
+    service.admin.delete_topics([topic])
+    service.until(lambda: topic not in service.admin.list_topics())
+    Cluster(service.settings.kafka).close()
+    service.send_records(records[400:420])  # at offsets that the old topic had too
+    service.until(lambda: len(service.entities()) == 420)
+
+    service.admin.create_partitions({topic: 6})
+    service.until(lambda: len(service.cluster.streams(topic)) == 6)
+    service.send_records(records[420:500])
+    assert_holds_exactly(service, records[:500])
+
+
+def test_a_store_that_may_have_missed_deletions_is_rebuilt(service):
+    changelog = service.topics.changelog
+    service.send(changelog, b"1", b"kept")
+    with Store(service.directory / "copy") as store:
+        Replica(store, service.cluster).catch_up()
+        # As if this key's tombstone had been written and compacted away in the meantime.
+        store.staged[b"deleted"] = b"2"
+        store.commit()
+        set_config(service, changelog, "delete.retention.ms", "0")
+        service.send(changelog, b"3", b"later")
+        Replica(store, service.cluster).catch_up()
+    assert contents(service.directory / "copy") == {
+        b"\x00format": b"1",
+        b"kept": b"1",
+        b"later": b"3",
+    }
+
+
+def test_a_deleted_record_is_compacted_away_and_the_rest_restores(service, records):
+    topics = [service.topics.changelog, service.topics.review]
+    secret = Record(RecordKey("crm", "secret"), records[0].values | {"note": "xylographer"})
+    worker = service.worker(kafka__compaction_days=2 / 86400)
+    service.send_records([secret, *records[:200]])
+    service.settle()
+
+    def is_readable():
+        streams = service.cluster.streams(*topics)
+        batches = (batch for stream in streams for batch in service.cluster.read(stream, 0))
+        return any(b"xylographer" in (item.value or b"") for batch in batches for item in batch)
+
+    assert is_readable()
+    service.delete(secret.key)
+    service.settle()  # nothing is sent after this, so the topics are idle
+    for topic in topics:
+        set_config(service, topic, "min.compaction.lag.ms", "0")
+        set_config(service, topic, "max.compaction.lag.ms", "100")
+        set_config(service, topic, "delete.retention.ms", "100")
+    service.until(lambda: not is_readable())
+    worker.stop()
+
+    with Store(service.directory / "empty") as store:
+        Replica(store, service.cluster).catch_up()
+    assert contents(service.directory / "empty") == contents(service.directory / "worker")
+    service.worker("empty")
+    copy = copy_of(records[1], "copy")
+    service.send_records([copy])
+    assert_holds_exactly(service, [*records[:200], copy])
+    assert service.entities()[copy.key] == service.entities()[records[1].key]
