@@ -1,23 +1,26 @@
 """Record embeddings: fastText word vectors composed by smooth inverse frequency (SIF)."""
 
-import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from stream_er.encoding.corpus import Corpus
 from stream_er.encoding.layout import DIMENSIONS, Encoded
 from stream_er.encoding.lookup import Lookup, lookup_of, position
-from stream_er.encoding.words import word_hash
+from stream_er.encoding.word_vectors import (
+    MAX_SUBWORD,
+    MIN_SUBWORD,
+    SUBWORD_BUCKETS,
+    train_word_vectors,
+)
 from stream_er.kernels import FNV_START, Array, fnv, kernel, leaf
 
-SUBWORD_BUCKETS = 8192
-MIN_SUBWORD, MAX_SUBWORD = 3, 4
-_MIN_WORD_COUNT = 5
-_SIF_SMOOTHING = 1e-3
-_TRAINING_WORDS = 120_000  # fastText is the dearest part of adapting, so it reads a sample
+EMBEDDING_LENGTH = 127  # so that each number fits a byte
+SIF_SMOOTHING = 1e-4
+_DIRECTION_RECORDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,21 +38,24 @@ class Embedding:
         return cls(np.zeros(0, np.uint32), none, none, np.zeros(DIMENSIONS, np.float32))
 
     @classmethod
-    def train(cls, encoded: Encoded) -> Self:
-        """Train on the first records, which the caller has shuffled."""
-        count = int(np.searchsorted(encoded.records["word"], _TRAINING_WORDS))
-        model = train_fasttext([" ".join(words_of(encoded, row)) for row in range(count)])
-        words, counts = model.get_words(include_freq=True)
-        hashes, first = np.unique([word_hash(word) for word in words], return_index=True)
-        weights = _SIF_SMOOTHING / (_SIF_SMOOTHING + counts / counts.sum())
-        vectors = np.array([model.get_word_vector(word) for word in words]) * weights[:, None]
+    def train(cls, encoded: Encoded, pretrained: Path | None = None) -> Self:
+        """Train on the first records, which the caller has shuffled.
+
+        `pretrained` is a fastText `.bin` or `.vec` file to start from. The result is empty if
+        the records share too few words.
+        """
+        corpus = Corpus.of(encoded)
+        words, vectors, subword_vectors = train_word_vectors(corpus, pretrained)
+        if len(words) == 0:
+            return cls.empty()
+        weights = SIF_SMOOTHING / (SIF_SMOOTHING + corpus.frequencies[words])
         plain = cls(
-            hashes.astype(np.uint32),
-            vectors[first].astype(np.float16),
-            model.get_input_matrix()[len(words) :].astype(np.float16),
+            corpus.hashes[words],
+            (vectors * weights[:, None]).astype(np.float16),
+            subword_vectors.astype(np.float16),
             np.zeros(DIMENSIONS, np.float32),
         )
-        sample = encoded._replace(records=encoded.records[:count])
+        sample = encoded._replace(records=encoded.records[:_DIRECTION_RECORDS].copy())
         plain.embed(sample)
         embedded = sample.records["embedding"].astype(np.float64)
         direction = np.linalg.eigh(embedded.T @ embedded).eigenvectors[:, -1]
@@ -62,38 +68,8 @@ class Embedding:
         return lookup_of(self.hashes), vectors, subword_vectors, direction
 
     def embed(self, encoded: Encoded) -> None:
-        """Fill in each record's embedding, scaled to a length of 127."""
+        """Fill in each record's embedding, scaled to `EMBEDDING_LENGTH`."""
         _embed(encoded, *self._tables)
-
-
-def words_of(encoded: Encoded, row: int) -> list[str]:
-    record = encoded.records[row]
-    words = encoded.words[record["word"] : record["word"] + record["word_count"]]
-    starts, lengths = words["text"].tolist(), words["length"].tolist()
-    if not starts:
-        return []
-    text = encoded.text[record["text"] :][: starts[-1] + lengths[-1]].tobytes().decode()
-    return [text[start : start + length] for start, length in zip(starts, lengths, strict=True)]
-
-
-def train_fasttext(sentences: list[str]) -> Any:
-    import fasttext
-
-    with tempfile.TemporaryDirectory() as folder:
-        corpus = Path(folder, "corpus.txt")
-        corpus.write_text("\n".join(sentences) + "\n")
-        # One thread makes the result repeatable.
-        return fasttext.train_unsupervised(
-            str(corpus),
-            dim=DIMENSIONS,
-            minCount=_MIN_WORD_COUNT,
-            minn=MIN_SUBWORD,
-            maxn=MAX_SUBWORD,
-            bucket=SUBWORD_BUCKETS,
-            t=1e-3,
-            thread=1,
-            verbose=0,
-        )
 
 
 @kernel
@@ -120,7 +96,7 @@ def _embed(
         for d in range(DIMENSIONS):
             total[d] -= along * direction[d]
             squares += total[d] * total[d]
-        scale = 127 / np.sqrt(squares + 1e-20)
+        scale = EMBEDDING_LENGTH / np.sqrt(squares + 1e-20)
         for d in range(DIMENSIONS):
             record.embedding[d] = np.rint(total[d] * scale)
 
@@ -145,4 +121,4 @@ def _add_subwords(
             letter = ord("<") if at < 0 else ord(">") if at == length else text[start + at]
             state = fnv(state, letter)
             if at - first + 1 >= MIN_SUBWORD:
-                _add(total, vectors, state % SUBWORD_BUCKETS, np.float32(weight / runs))
+                _add(total, vectors, state % SUBWORD_BUCKETS, weight / runs)
