@@ -1,0 +1,1 @@
+"""Measuring quality, against known entities or from a sample of labels."""
