@@ -1,1 +1,20 @@
-"""Streaming record deduplication."""
+"""Streaming record deduplication. Start with `Deduplicator`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stream_er.errors import StreamErError
+
+if TYPE_CHECKING:
+    from stream_er.library import Deduplicator
+    from stream_er.records import Record, RecordKey, Rules
+    from stream_er.settings import load_settings
+
+__all__ = ["Deduplicator", "Record", "RecordKey", "Rules", "StreamErError", "load_settings"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `stream-er --help` does not wait for numba.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("stream_er.library"), name)

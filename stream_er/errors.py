@@ -23,3 +23,7 @@ class ModelError(StreamErError):
 
 class UnknownRecordError(StreamErError):
     """The store holds no such record or entity."""
+
+
+class ContradictionError(StreamErError):
+    """A judgement cannot hold with those already in force."""

@@ -14,7 +14,7 @@ MAX_CANDIDATES = 8
 _SHORTLIST = 24  # how many of the most voted rows are ranked by cosine
 _MIN_VOTE_SHARE = 0.15  # of the best row's votes
 _MIN_COSINE = 0.15
-_MIN_COSINE_SHARE = 0.45  # of the best candidate's cosine
+_MIN_COSINE_SHARE = 0.35  # of the best candidate's cosine
 # How many members of one bucket vote. The oldest matter as reference data is often loaded first.
 _NEWEST, _OLDEST = 24, 4
 _CROWDED, _NEWEST_IF_CROWDED = 200, 4

@@ -3,6 +3,9 @@
 import click
 
 from stream_er.cli.common import Commands
+from stream_er.cli.files import export, resolve
+from stream_er.cli.records import delete, entity, explain, purge, search
+from stream_er.cli.reviews import judge, review, train
 from stream_er.cli.service import produce, retrainer, worker
 
 
@@ -12,5 +15,9 @@ def main() -> None:
     """Find the records that describe the same thing, in files and Kafka streams."""
 
 
-for command in (worker, retrainer, produce):
+for command in (
+    *(resolve, export, entity, search, explain, delete, purge),
+    *(judge, review, train),
+    *(worker, retrainer, produce),
+):
     main.add_command(command)

@@ -8,17 +8,19 @@ from typing import Any
 
 from stream_er.comparison.alignment import Alignment, is_person_name
 from stream_er.comparison.similarity import read_number
+from stream_er.comparison.spelling import edit_distance
 from stream_er.encoding.layout import DIGITS, Encoded
 from stream_er.encoding.words import word_hash
 from stream_er.kernels import Array, leaf
 from stream_er.values import Kind
 
-_GIVEN_NAME, _NAME, _BIRTH_DATE = int(Kind.GIVEN_NAME), int(Kind.NAME), int(Kind.BIRTH_DATE)
-_ADDRESS, _EMAIL, _IDENTIFIER = int(Kind.ADDRESS), int(Kind.EMAIL), int(Kind.IDENTIFIER)
+_GIVEN_NAME, _SURNAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.SURNAME), int(Kind.NAME)
+_BIRTH_DATE, _ADDRESS, _PHONE = int(Kind.BIRTH_DATE), int(Kind.ADDRESS), int(Kind.PHONE)
+_EMAIL, _IDENTIFIER = int(Kind.EMAIL), int(Kind.IDENTIFIER)
 _SENIOR, _JUNIOR, _SECOND, _THIRD, _FOURTH = map(word_hash, ("sr", "jr", "ii", "iii", "iv"))
 _GENERATION_YEARS = 15
-_UNLIKE = 0.3
-_ALIKE = 0.75
+_ALIKE = 0.75  # a similarity that one slip leaves
+_UNLIKE = 0.55  # one that two do not
 
 
 @leaf
@@ -31,21 +33,15 @@ def is_conflict(
     one_home = birth_dates_differ = False
     for i in range(left.value_count):
         kind, similarity = encoded.values[left.value + i].kind, similarities[i]
-        if kind == _IDENTIFIER and similarity >= _ALIKE or kind == _EMAIL and similarity == 1:
+        if kind == _IDENTIFIER and similarity > _UNLIKE or kind == _EMAIL and similarity == 1:
             return False  # what is one person's own outranks a mistaken name or date
-        one_home |= kind == _ADDRESS and similarity >= _ALIKE
+        one_home |= kind in (_ADDRESS, _PHONE) and similarity >= _ALIKE
         birth_dates_differ |= kind == _BIRTH_DATE and 0 <= similarity < 0.6
     years = _birth_year(encoded, left), _birth_year(encoded, right)
     if birth_dates_differ and min(years) > 0 and max(years) - min(years) >= _GENERATION_YEARS:
         return True
-    if not one_home or _given_name_found(encoded, left, 0, pair) != 0:
-        return False
-    if _given_name_found(encoded, right, 1, pair) != 0:
-        return False
-    for i in range(left.value_count):
-        if encoded.values[left.value + i].kind == _GIVEN_NAME and similarities[i] >= _UNLIKE:
-            return False
-    return True
+    a, b = _own_name(encoded, left, 0, pair), _own_name(encoded, right, 1, pair)
+    return one_home and min(a, b) >= 0 and _are_two_names(encoded, left, a, right, b, pair)
 
 
 @leaf
@@ -73,16 +69,31 @@ def _birth_year(encoded: Encoded, record: Any) -> float:
 
 
 @leaf
-def _given_name_found(encoded: Encoded, record: Any, side: int, pair: Alignment) -> float:
-    """The best likeness of a given name to any word of the other record, or -1 with no name."""
-    best = -1.0
+def _own_name(encoded: Encoded, record: Any, side: int, pair: Alignment) -> int:
+    """The given name's word, if the other record lacks it yet shares the surname. Else -1."""
+    given, shares_surname = -1, False
     for v in range(record.value, record.value + record.value_count):
         value = encoded.values[v]
+        first, last = value.word + 0, value.word + value.word_count - 1
         if value.kind == _GIVEN_NAME:
-            for i in range(value.word, value.word + value.word_count):
-                best = max(best, pair.likeness[side, i])
-        elif value.kind == _NAME and value.word_count > 1:
-            # A whole name may start with either part; the one that is not shared is the given one.
-            last = value.word + value.word_count - 1
-            best = max(best, min(pair.likeness[side, value.word], pair.likeness[side, last]))
-    return best
+            if pair.likeness[side, first] > 0:
+                return -1
+            given = first
+        elif value.kind == _SURNAME:
+            shares_surname |= max(pair.likeness[side, first], pair.likeness[side, last]) > 0
+        elif value.kind == _NAME and pair.likeness[side, first] == 0 < pair.likeness[side, last]:
+            return first
+    return given if shares_surname else -1
+
+
+@leaf
+def _are_two_names(
+    encoded: Encoded, left: Any, a: int, right: Any, b: int, pair: Alignment
+) -> bool:
+    """False if one could be the other, shortened or badly mistyped."""
+    x, y = encoded.words[left.word + a], encoded.words[right.word + b]
+    if min(x.length, y.length) < 3 or (x.letter_set | y.letter_set) in (x.letter_set, y.letter_set):
+        return False
+    x_start, y_start = left.text + x.text, right.text + y.text
+    edits = edit_distance(encoded.text, x_start, x.length, y_start, y.length, pair.masks)
+    return 2 * edits > max(x.length, y.length)

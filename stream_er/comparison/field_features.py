@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from stream_er.comparison.alignment import Alignment, is_person_name
-from stream_er.comparison.similarity import found_share, value_similarity
+from stream_er.comparison.similarity import found_rarity, value_similarity
 from stream_er.comparison.vector import ABSENT
 from stream_er.encoding.layout import Encoded
 from stream_er.kernels import Array, leaf
@@ -58,9 +58,11 @@ def add_field_features(
         if worth > lead:
             lead = worth
             out.lead_similarity = similarity
-            out.lead_containment = max(
-                found_share(encoded, left, a, 0, pair), found_share(encoded, right, b, 1, pair)
-            )
+            a_found, a_total = found_rarity(encoded, left, a, 0, pair)
+            b_found, b_total = found_rarity(encoded, right, b, 1, pair)
+            out.lead_containment = max(a_found / a_total, b_found / b_total)
+            out.lead_shared = min(a_found, b_found)
+            out.lead_unshared = min(a_total - a_found, b_total - b_found)
         for slot in range(len(own_fields)):
             if own_fields[slot] == a.field:
                 out.field_similarity[slot], out.field_rarity[slot] = similarity, rarity
@@ -68,7 +70,7 @@ def add_field_features(
         out.mean_similarity /= weights
     else:  # the words must speak for the fields
         out.mean_similarity = out.lead_similarity = out.least_similarity = out.word_coverage
-        out.lead_containment = out.word_containment
+        out.lead_containment, out.lead_shared = out.word_containment, out.shared_rarity
 
 
 @leaf
@@ -95,9 +97,12 @@ def _add_by_kind(kind: int, agreement: float, disagreement: float, out: Any) -> 
     elif kind == _ADDRESS:
         out.address_agreement += agreement
         out.address_disagreement += disagreement
-    elif kind in (_PHONE, _EMAIL, _IDENTIFIER):
-        out.contact_agreement += agreement
-        out.contact_disagreement += disagreement
+    elif kind == _PHONE:
+        out.phone_agreement += agreement
+        out.phone_disagreement += disagreement
+    elif kind in (_EMAIL, _IDENTIFIER):  # which, unlike a phone, a household does not share
+        out.personal_agreement += agreement
+        out.personal_disagreement += disagreement
     elif kind == _CODE:
         out.code_agreement += agreement
         out.code_disagreement += disagreement

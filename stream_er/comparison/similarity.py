@@ -42,7 +42,9 @@ def value_similarity(
             x, y = read_number(text, a_start, a.length), read_number(text, b_start, b.length)
             return 0.8 * (min(x, y) / max(x, y, 1e-30)) ** 2
         return spelled
-    a_found, b_found = found_share(encoded, left, a, 0, pair), found_share(encoded, right, b, 1, pair)
+    a_found, a_total = found_rarity(encoded, left, a, 0, pair)
+    b_found, b_total = found_rarity(encoded, right, b, 1, pair)
+    a_found, b_found = a_found / a_total, b_found / b_total
     # One name often leaves out a middle name that the other has.
     lean = 0.75 if is_person_name(a.kind) else 0.5
     found = lean * max(a_found, b_found) + (1 - lean) * min(a_found, b_found)
@@ -61,14 +63,16 @@ def _spelled_alike(
 
 
 @leaf
-def found_share(encoded: Encoded, record: Any, value: Any, side: int, pair: Alignment) -> float:
-    """The share of a value's words, by rarity, that the other record has anywhere."""
+def found_rarity(
+    encoded: Encoded, record: Any, value: Any, side: int, pair: Alignment
+) -> tuple[float, float]:
+    """The weight of a value's words that the other record has anywhere, and of them all."""
     found = total = 0.0
     for i in range(value.word, value.word + value.word_count):
         weight = 0.1 + encoded.words[record.word + i].rarity
         found += weight * pair.likeness[side, i]
         total += weight
-    return found / total
+    return found, total
 
 
 @leaf

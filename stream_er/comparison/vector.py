@@ -11,6 +11,8 @@ from stream_er.encoding.encoder import OWN_FIELDS
 FEATURE_VERSION = 1
 ABSENT = -1.0  # a feature with nothing to compare
 
+_KIND_GROUPS = ("given_name", "name", "date", "address", "phone", "personal", "code", "number")
+
 # Each feature with the way that it may move a score: up (1), down (-1) or either (0).
 SHARED_FEATURES = {
     # The records as wholes.
@@ -39,11 +41,13 @@ SHARED_FEATURES = {
     "disagreement": -1,
     "lead_similarity": 1,  # of the short field that says most
     "lead_containment": 1,
+    "lead_shared": 1,
+    "lead_unshared": -1,
     "least_similarity": 1,
     # Fields by kind. Agreement and disagreement are apart, so that both are 0 if absent.
     **{
         f"{kind}_{side}": direction
-        for kind in ("given_name", "name", "date", "address", "contact", "code", "number")
+        for kind in _KIND_GROUPS
         for side, direction in (("agreement", 1), ("disagreement", -1))
     },
     "is_person": 0,

@@ -18,10 +18,14 @@ BATCH = 2000  # rows encoded at a time: enough to hide Python's cost, few enough
 MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
 
 
-def describe_rows(resolver: Resolver, rows: Array, keys: list[RecordKey], rules: Rules) -> None:
+def ties_of(keys: list[RecordKey]) -> Array:
+    return np.array([tie_of(key) for key in keys], np.uint32)
+
+
+def source_numbers(keys: list[RecordKey], rules: Rules) -> Array:
+    """From 1 for each unique source, and 0 for the others."""
     numbers = {source: n for n, source in enumerate(sorted(rules.unique_sources), 1)}
-    ties, sources = [tie_of(key) for key in keys], [numbers.get(key.source, 0) for key in keys]
-    resolver.describe_rows(rows, np.array(ties), np.array(sources))
+    return np.array([numbers.get(key.source, 0) for key in keys], np.int8)
 
 
 class Generation:
@@ -66,5 +70,5 @@ class Generation:
         return self.matcher.probe(neighbours[neighbours < self.next_row])
 
     def describe(self, resolver: Resolver, rows: Array) -> None:
-        keys = self._catalog.keys
-        describe_rows(resolver, rows, [keys[row] for row in rows.tolist()], self.rules)
+        keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
+        resolver.describe_rows(rows, ties_of(keys), source_numbers(keys, self.rules))

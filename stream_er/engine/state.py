@@ -86,7 +86,9 @@ def read_model(store: Store, version: str) -> Model:
 
 def write_model(store: Store, model: Model) -> None:
     bundle = model.to_bytes()
-    for start, key in zip(range(0, len(bundle), PART_BYTES), _bundle_keys(model.version), strict=False):
+    for start, key in zip(
+        range(0, len(bundle), PART_BYTES), _bundle_keys(model.version), strict=False
+    ):
         store.staged[key] = bundle[start : start + PART_BYTES]
 
 

@@ -154,7 +154,11 @@ def _is_torn(state: _Groups, between: dict[int, int], best: Any, group: int, sui
 
 @kernel
 def _merge(
-    state: _Groups, between: dict[int, int], queue: list[tuple[float, int, int, int]], a: int, b: int
+    state: _Groups,
+    between: dict[int, int],
+    queue: list[tuple[float, int, int, int]],
+    a: int,
+    b: int,
 ) -> None:
     groups, edges, ends = state
     kept, gone = (a, b) if groups[a].degree >= groups[b].degree else (b, a)

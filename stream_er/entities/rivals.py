@@ -44,13 +44,15 @@ def rival_features(graph: Graph, at: int) -> tuple[float, float, float, float, f
     pair = graph.pairs[at]
     own = pair.first_score / SCORE_SCALE
     margin = own - max(_best_rival(graph, at, pair.earlier), _best_rival(graph, at, pair.later))
+    # Being the best of one record says little, as every record has a best. Of both, it says much.
+    mutual = graph.rows[pair.earlier].unique_source * graph.rows[pair.later].unique_source > 0
     return (
         1.0,
         own,
         min(margin, 0.0),
         max(-0.5, min(margin, 0.5)),
-        max(0.0, min(margin, 3.0)),
-        max(0.0, min(margin, 8.0)),
+        max(0.0, min(margin, 3.0)) * mutual,
+        1.0 * mutual,
     )
 
 

@@ -11,7 +11,7 @@ from stream_er.encoding.layout import DIMENSIONS
 from stream_er.entities.rivals import RIVAL_FEATURES
 from stream_er.errors import ModelError
 from stream_er.kernels import Array
-from stream_er.models.classifier import VECTOR_LENGTH
+from stream_er.models.classifier import HEAD_LENGTH, VECTOR_LENGTH
 from stream_er.models.trees import Trees
 
 if TYPE_CHECKING:
@@ -36,8 +36,11 @@ def check_arrays(model: "Model") -> None:
         "fields": _is(own_fields, "u4", min(own_fields.size, OWN_FIELDS)),
         "bands": _is(permutations, "u4", 2, min(permutations.size // 2, _MAX_PERMUTATIONS))
         and 0 < model.bands.rows <= permutations.size // 2,
-        "classifier": _are_trees(model.classifier.trees) and _are_trees(model.transfer),
-        "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES),
+        "classifier": _are_trees(model.classifier.trees)
+        and _are_trees(model.transfer)
+        and _is(model.classifier.head, "f8", HEAD_LENGTH),
+        "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
+        and _is(model.transfer_rival_weights, "f8", RIVAL_FEATURES),
     }
     for part, is_sound in parts.items():
         if not is_sound:

@@ -17,6 +17,7 @@ from stream_er.models.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.models.checking import check_arrays
 from stream_er.models.classifier import Classifier
 from stream_er.models.trees import Trees
+from stream_er.records import Rules
 
 STARTER_FOLDER = resources.files("stream_er.models") / "starter"
 
@@ -26,6 +27,9 @@ class Provenance(msgspec.Struct, frozen=True):
 
     sources: tuple[str, ...]  # the labelled sets that it transfers from
     record_count: int = 0  # of the store, when the model was adapted to it
+    next_serial: int = 0
+    columns: tuple[str, ...] = ()
+    rules: Rules = Rules()
     label_count: int = 0
     label_digest: str = ""
     kinds: dict[str, str] = {}  # the user's overrides
@@ -43,7 +47,9 @@ class Model:
     bands: Bands
     classifier: Classifier
     rival_weights: Array
-    transfer: Trees  # learned from the sources; each adaptation starts from it
+    # Learned from the sources. Each adaptation starts from these.
+    transfer: Trees
+    transfer_rival_weights: Array
     feature_version: int = FEATURE_VERSION
 
     @classmethod

@@ -30,6 +30,8 @@ class ModelSettings(_Section, frozen=True):
     starter: str | None = None
     # Kinds by column, in place of the inferred ones. "ignored" leaves a column out.
     kinds: dict[str, str] = {}
+    # Keep the present model, unless `train` is asked for.
+    pinned: bool = False
 
 
 GoldenRule = Literal["most_frequent", "newest", "longest", "source_priority"]

@@ -1,0 +1,6 @@
+"""Learning: the starter from the sources, and each later model from a store."""
+
+from stream_er.training.retraining import Proposal, retrain
+from stream_er.training.schedule import is_due
+
+__all__ = ["Proposal", "is_due", "retrain"]

@@ -1,0 +1,125 @@
+"""Files in and out: `resolve` and `export`."""
+
+import time
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_er.cli.stores import on_existing_store, open_store, out_option, say, store_options
+
+if TYPE_CHECKING:
+    from stream_er.library import Deduplicator
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
+@store_options
+@out_option
+@click.option(
+    "--link-only/--no-link-only",
+    default=None,
+    help="Compare records across sources only. The store remembers this.",
+)
+@click.option(
+    "--unique-sources",
+    metavar="A,B",
+    help="Sources that hold each entity at most once. The store remembers them.",
+)
+@click.option("--id-column", help="The column of record ids.  [default: id]")
+@click.option("--source-column", help="The column of source names.  [default: source]")
+@click.option("--pin-model", is_flag=True, help="Do not adapt the model to these files.")
+def resolve(
+    files: tuple[Path, ...],
+    state: Path,
+    settings_file: Path | None,
+    events_file: Path | None,
+    out: Path,
+    link_only: bool | None,
+    unique_sources: str | None,
+    id_column: str | None,
+    source_column: str | None,
+    pin_model: bool,
+) -> None:
+    """Add CSV, TSV, JSON Lines or Parquet files to a store, and write each record's entity."""
+    from msgspec.structs import replace
+
+    from stream_er.records import Rules
+    from stream_er.settings import load_settings
+
+    started, settings = time.monotonic(), load_settings(settings_file)
+    for path in files:
+        path.stat()  # a misspelt name must not leave an empty store behind
+        if out.exists() and out.samefile(path):
+            raise click.ClickException(f"--out would overwrite the input file {path}")
+    out.parent.stat()
+    settings = replace(
+        settings,
+        input=replace(
+            settings.input,
+            id_column=id_column or settings.input.id_column,
+            source_column=source_column or settings.input.source_column,
+        ),
+        model=replace(settings.model, pinned=pin_model or settings.model.pinned),
+    )
+    with open_store(state, settings, events_file, create=True) as store:
+        rules = store.engine.next_rules if settings.rules == Rules() else settings.rules
+        if link_only is not None:
+            rules = replace(rules, link_only=link_only)
+        if unique_sources is not None:
+            names = filter(None, map(str.strip, unique_sources.split(",")))
+            rules = replace(rules, unique_sources=frozenset(names))
+        added = store.add_files(*files, rules=rules)
+        say(
+            f"Added {added.new:,} records, updated {added.updated:,} and found "
+            f"{added.unchanged:,} unchanged, in {time.monotonic() - started:.1f} s."
+        )
+        if added.repeated:
+            say(
+                f"{added.repeated:,} rows repeat an id (the first is {added.first_repeated}). "
+                "The last row with each id was kept."
+            )
+        _warn_of_idle_rules(store)
+        _write_assignments(store, out)
+
+
+@click.command()
+@on_existing_store
+@out_option
+@click.option("--golden", is_flag=True, help="Write one merged record for each entity instead.")
+def export(store: "Deduplicator", out: Path, golden: bool) -> None:
+    """Write source, id and entity_id for every record in a store."""
+    from stream_er.records.export import write_csv
+
+    if not golden:
+        return _write_assignments(store, out)
+    entities = [
+        (entity.id, len(entity.records), {name: g.value for name, g in entity.golden.items()})
+        for entity in store.entities()
+    ]
+    fields = list(dict.fromkeys(field for _, _, values in entities for field in values))
+    rows = ([*head, *(values.get(field, "") for field in fields)] for *head, values in entities)
+    write_csv(out, ["entity_id", "record_count", *fields], rows)
+    say(f"Wrote {len(entities):,} golden records to {out}.")
+
+
+def _write_assignments(store: "Deduplicator", out: Path) -> None:
+    from stream_er.records.export import write_csv
+
+    entity_of = store.assignments()
+    rows = ((key.source, key.id, entity) for key, entity in entity_of.items())
+    write_csv(out, ["source", "id", "entity_id"], rows)
+    sizes = Counter(entity_of.values())
+    say(
+        f"Wrote {len(entity_of):,} records in {len(sizes):,} entities to {out}: "
+        f"{len(entity_of) - len(sizes):,} are duplicates, by model {store.engine.model.version}."
+    )
+
+
+def _warn_of_idle_rules(store: "Deduplicator") -> None:
+    rules, sources = store.engine.rules, {key.source for key in store.engine.catalog.row_by_key}
+    for missing in sorted(rules.unique_sources - sources):
+        say(f"The unique source {missing!r} has no records yet.")
+    if rules.link_only and len(sources) == 1:
+        say("Nothing was compared: --link-only needs records from two sources.")

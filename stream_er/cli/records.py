@@ -1,0 +1,77 @@
+"""Single records: `entity`, `search`, `explain`, `delete` and `purge`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_er.cli.stores import on_existing_store, print_json, say
+
+if TYPE_CHECKING:
+    from stream_er.library import Deduplicator
+
+left_argument = click.argument("left", nargs=2, metavar="SOURCE ID")
+right_argument = click.argument("right", nargs=2, metavar="SOURCE ID")
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="(SOURCE ID | ENTITY_ID)")
+@on_existing_store
+def entity(store: "Deduplicator", names: tuple[str, ...]) -> None:
+    """Show an entity's records and golden record, as JSON."""
+    if len(names) > 2:
+        raise click.UsageError("give a source and an id, or one entity id")
+    print_json(store.entity(names[0] if len(names) == 1 else (names[0], names[1])))
+
+
+@click.command()
+@click.argument("values", nargs=-1, required=True, metavar="COLUMN=VALUE...")
+@on_existing_store
+def search(store: "Deduplicator", values: tuple[str, ...]) -> None:
+    """Show the stored records that may match these values, as JSON. Nothing is added."""
+    if not all("=" in value for value in values):
+        raise click.UsageError("write each value as COLUMN=VALUE")
+    print_json(store.search(dict(value.split("=", 1) for value in values)))
+
+
+@click.command()
+@left_argument
+@right_argument
+@on_existing_store
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def explain(
+    store: "Deduplicator", left: tuple[str, str], right: tuple[str, str], as_json: bool
+) -> None:
+    """Say why two records are in one entity, or why they are not."""
+    found = store.explain(left, right)
+    if as_json:
+        return print_json(found)
+    click.echo(f"{'Together' if found.together else 'Apart'}, {found.summary}.")
+    for step in found.steps:
+        judged = (
+            f", judged {step.judgement.label} by {step.judgement.by!r}" if step.judgement else ""
+        )
+        click.echo(f"\n{step.left} and {step.right}: score {step.score}{judged}")
+        for field in step.fields:
+            values = f"{field.left[:60]!r} | {field.right[:60]!r}"
+            click.echo(f"  {field.log_odds:+6.2f}  {field.field!r}: {values}")
+
+
+@click.command()
+@click.argument("source")
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@on_existing_store
+def delete(store: "Deduplicator", source: str, ids: tuple[str, ...]) -> None:
+    """Remove records of one source, and resolve their entities again."""
+    before = len(store)
+    store.delete(*((source, record_id) for record_id in ids))
+    deleted = before - len(store)
+    say(f"Deleted {deleted:,} records; {len(set(ids)) - deleted:,} were not in the store.")
+
+
+@click.command()
+@on_existing_store
+def purge(store: "Deduplicator") -> None:
+    """Apply the retention, and erase deleted values from the store's files."""
+    before = len(store)
+    store.purge()
+    say(f"Expired {before - len(store):,} records. No deleted value is left in the store.")

@@ -1,0 +1,80 @@
+"""Teaching the model: `judge`, `review` and `train`."""
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from stream_er.cli.records import left_argument, right_argument
+from stream_er.cli.stores import on_existing_store, out_option, say
+
+if TYPE_CHECKING:
+    from stream_er.library import Deduplicator
+
+_by_option = click.option(
+    "--by", default=getpass.getuser, help="Who judged.  [default: your user name]"
+)
+
+
+@click.command()
+@left_argument
+@right_argument
+@click.argument("label", type=click.Choice(["match", "distinct", "undo"]))
+@on_existing_store
+@_by_option
+def judge(
+    store: "Deduplicator",
+    left: tuple[str, str],
+    right: tuple[str, str],
+    label: Literal["match", "distinct", "undo"],
+    by: str,
+) -> None:
+    """Say that two records are a match or distinct, or undo that."""
+    store.judge(left, right, None if label == "undo" else label, by=by)
+    say(f"They are now in the entities {store.entity(left).id} and {store.entity(right).id}.")
+
+
+@click.group()
+def review() -> None:
+    """Answer uncertain pairs in a spreadsheet."""
+
+
+@review.command("export")
+@on_existing_store
+@click.option("--count", type=click.IntRange(min=1), default=100, show_default=True)
+@out_option
+def export_questions(store: "Deduplicator", count: int, out: Path) -> None:
+    """Write the most useful unjudged pairs, with their values side by side."""
+    from stream_er.review_files import write_questions
+
+    questions = store.questions(count)
+    write_questions(out, questions)
+    say(f"Wrote {len(questions):,} pairs to {out}. Fill in `label` with match or distinct.")
+
+
+@review.command("import")
+@click.argument("file", type=Path)
+@on_existing_store
+@_by_option
+def import_answers(store: "Deduplicator", file: Path, by: str) -> None:
+    """Read the answers back. Rows with an empty label are passed over."""
+    from stream_er.engine.events import RefusalEvent
+    from stream_er.review_files import read_answers
+
+    answers = read_answers(file, by)
+    refusals = [event for event in store.judge_all(answers) if isinstance(event, RefusalEvent)]
+    for refusal in refusals:
+        say(f"Not applied: {refusal.reason}.")
+    say(f"Applied {len(answers) - len(refusals):,} of {len(answers):,} judgements.")
+    if refusals:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@on_existing_store
+def train(store: "Deduplicator") -> None:
+    """Retrain, and rematch the store if the new model is promoted."""
+    proposal = store.train()
+    outcome = "Promoted" if proposal.promoted else "Kept"
+    say(f"{outcome} model {store.engine.model.version}: {proposal.reason}.")

@@ -1,0 +1,116 @@
+"""Opening a store for a command."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stream_er.cli.common import progress_bars, settings_option
+
+if TYPE_CHECKING:
+    from stream_er.engine.events import Event
+    from stream_er.library import Deduplicator
+    from stream_er.settings import Settings
+
+_state_option = click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The store's directory.",
+)
+_events_option = click.option(
+    "--events",
+    "events_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Append the events of this run to a JSON Lines file.",
+)
+out_option = click.option(
+    "--out",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    required=True,
+    help="The CSV file to write, or - for standard output.",
+)
+
+
+def store_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _state_option(settings_option(_events_option(command)))
+
+
+def on_existing_store(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the store's options to a command, and pass it the open store first."""
+
+    @wraps(command)
+    def run(state: Path, settings_file: Path | None, events_file: Path | None, **rest: Any) -> None:
+        from stream_er.settings import load_settings
+
+        with open_store(state, load_settings(settings_file), events_file, create=False) as store:
+            command(store, **rest)
+
+    return store_options(run)
+
+
+@contextmanager
+def open_store(
+    state: Path, settings: "Settings", events_file: Path | None, *, create: bool
+) -> Iterator["Deduplicator"]:
+    import msgspec
+
+    from stream_er.library import Deduplicator
+
+    _show_notices()
+    with ExitStack() as stack:
+        log = stack.enter_context(events_file.open("ab")) if events_file else None
+        bars, tasks = progress_bars(), {}
+        stack.callback(bars.stop)
+
+        def write_events(events: list["Event"]) -> None:
+            if log:
+                log.write(msgspec.json.Encoder().encode_lines(events))
+                log.flush()
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=total)
+            bars.update(tasks[stage], completed=done, total=total)
+            bars.start()
+            if done == total:  # a live display would swallow what the command prints next
+                bars.stop()
+                bars.remove_task(tasks.pop(stage))
+
+        yield stack.enter_context(
+            Deduplicator(state, settings, create=create, on_events=write_events, on_progress=show)
+        )
+
+
+def say(message: str) -> None:
+    """Summaries go to standard error, so that `--out -` gives nothing but the file."""
+    click.echo(message, err=True)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+class _Notices(logging.Handler):
+    """Shows each notice once, though a file is read more than once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._shown:
+            self._shown.add(message)
+            say(message)
+
+
+def _show_notices() -> None:
+    logger = logging.getLogger("stream_er")
+    logger.handlers = [_Notices()]
+    logger.setLevel(logging.INFO)

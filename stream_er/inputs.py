@@ -1,0 +1,69 @@
+"""From what a caller hands over to records and keys, under the `[input]` settings."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from stream_er.errors import InputError
+from stream_er.records import Record, RecordKey, to_record
+from stream_er.records.files import read_records
+from stream_er.records.flattening import flatten
+from stream_er.records.parsing import find_column
+from stream_er.settings.sections import InputSettings
+
+Key = RecordKey | tuple[str, str | int]
+
+
+def as_key(key: Key) -> RecordKey:
+    if isinstance(key, RecordKey):
+        return key
+    if not isinstance(key, tuple | list) or len(key) != 2:
+        raise InputError("a record's key is a pair: (source, id)")
+    return to_record({"source": key[0], "id": key[1]}, default_source="").key
+
+
+def read_file(path: Path, settings: InputSettings) -> Iterator[Record]:
+    return read_records(path, **msgspec.structs.asdict(settings))
+
+
+def to_records(rows: Any, source: str, settings: InputSettings) -> list[Record]:
+    """Rows with no id at all get one from their content and position, as a file's rows do."""
+    if hasattr(rows, "columns"):
+        from stream_er.records.frames import frame_rows
+
+        rows = frame_rows(rows)
+    rows = [rows] if isinstance(rows, Mapping | Record) else list(rows)
+    dicts = [row for row in rows if isinstance(row, Mapping)]
+    makes_ids = settings.id_column == "id" and not any(map(_has_id, dicts))
+    records = []
+    for number, row in enumerate(rows, 1):
+        try:
+            if not isinstance(row, Mapping | Record):
+                raise InputError(f"expected a dict, not {type(row).__name__}")
+            records.append(
+                row
+                if isinstance(row, Record)
+                else to_record(
+                    row,
+                    default_source=source,
+                    id_column=settings.id_column,
+                    source_column=settings.source_column,
+                    default_id=str(number) if makes_ids else None,
+                )
+            )
+        except InputError as error:
+            raise InputError(f"row {number}: {error}") from None
+    if not dicts or not makes_ids:
+        return records
+    prefix = hashlib.sha256(msgspec.msgpack.encode(records)).hexdigest()[:12]
+    return [
+        made if made is row else Record(RecordKey(made.key.source, f"{prefix}-{n}"), made.values)
+        for n, (row, made) in enumerate(zip(rows, records, strict=True), 1)
+    ]
+
+
+def _has_id(row: Mapping[str, Any]) -> bool:
+    return "id" in row or find_column(flatten(row), "id") is not None

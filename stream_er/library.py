@@ -1,0 +1,210 @@
+"""The library: a store on disk, with no broker."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from stream_er import training
+from stream_er.engine import Engine
+from stream_er.engine.events import Event, RefusalEvent
+from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
+from stream_er.errors import ContradictionError, InputError, StoreError
+from stream_er.ingesting import CHUNK, Added, Ingest, Progress
+from stream_er.queries import explaining, lookup, reviews
+from stream_er.records import Judgement, Label, Record, RecordKey, Rules, to_record
+from stream_er.inputs import Key, as_key, read_file, to_records
+from stream_er.settings import Settings, load_settings
+from stream_er.storage import Store
+
+_Collect = Callable[[list[Event]], None]
+
+
+class Deduplicator:
+    """Every change is on disk when its method returns. One thread may use it at a time.
+
+    `on_events` gets the events of every change, once they are on disk.
+    """
+
+    def __init__(
+        self,
+        directory: str | PathLike[str],
+        settings: Settings | None = None,
+        *,
+        create: bool = True,
+        on_events: Callable[[list[Event]], None] = lambda events: None,
+        on_progress: Progress = lambda stage, done, total: None,
+    ) -> None:
+        self.settings = settings or load_settings(None)
+        self._on_events, self._on_progress = on_events, on_progress
+        self._store = Store(Path(directory), create=create)
+        self._engine: Engine | None = None
+        self._is_closed = False
+        try:
+            self._apply([])
+        except BaseException:
+            self._store.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return len(self.engine)
+
+    def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            self._store.close()
+
+    @property
+    def engine(self) -> Engine:
+        if self._is_closed:
+            raise StoreError(f"the store {self._store.directory} is closed")
+        if self._engine is None:
+            self._store.staged.clear()
+            self._engine = Engine(self._store, self.settings)
+        return self._engine
+
+    def add(self, rows: Any, *, source: str = "records", rules: Rules | None = None) -> Added:
+        """Add or replace records: dicts, `Record`s or a data frame.
+
+        `source` stands in where a row has none. `rules` replace those that the store has.
+        """
+        records = to_records(rows, source, self.settings.input)
+        events: list[Event] = []
+        added = self._ingest(lambda: records, rules, events.extend)
+        added.events = events
+        return added
+
+    def add_files(self, *paths: str | PathLike[str], rules: Rules | None = None) -> Added:
+        """As `add`, in bounded memory. The events go to `on_events` alone."""
+        return self._ingest(
+            lambda: chain.from_iterable(read_file(Path(p), self.settings.input) for p in paths),
+            rules,
+            lambda events: None,
+        )
+
+    def delete(self, *keys: Key) -> list[Event]:
+        """Remove records; unknown keys are passed over. `purge` erases them from the files."""
+        return self._apply([Delete(as_key(key)) for key in keys])
+
+    def purge(self) -> None:
+        """Apply the retention, and rewrite the files so that no deleted value is left in them."""
+        self._apply(self._expiry())
+        self._store.purge()
+
+    def judge(self, left: Key, right: Key, label: Label | None, *, by: str = "") -> list[Event]:
+        """Say that two records are a `match` or `distinct`, or undo that with `None`."""
+        if label not in ("match", "distinct", None):
+            raise InputError(f"a label is 'match', 'distinct' or None, not {label!r}")
+        keys = as_key(left), as_key(right)
+        for key in keys:
+            self.engine.catalog.row_of(key)
+        events = self.judge_all([Judgement(*keys, label, by, time.time())])
+        if events and isinstance(refusal := events[-1], RefusalEvent):
+            raise ContradictionError(refusal.reason)
+        return events
+
+    def judge_all(self, judgements: Iterable[Judgement]) -> list[Event]:
+        """One that cannot hold gives a `RefusalEvent`, and the rest still apply."""
+        return self._apply(list(map(Judge, judgements)))
+
+    def judgements(self) -> list[Judgement]:
+        return sorted(self.engine.judgements, key=lambda item: (item.at, item.left, item.right))
+
+    def train(self) -> training.Proposal:
+        """Retrain, and rematch the store if the new model is promoted."""
+        proposal = self._retrain(lambda events: None)
+        self._finish_matching(lambda events: None)
+        return proposal
+
+    def entity(self, key_or_id: Key | str) -> lookup.Entity:
+        """The entity of a record, or the one with an id. A retired id leads to its successor."""
+        engine = self._matched()
+        if isinstance(key_or_id, str):
+            row = lookup.row_in_entity(engine, key_or_id)
+        else:
+            row = engine.catalog.row_of(as_key(key_or_id))
+        return lookup.entity_at(engine, row, self.settings.golden)
+
+    def entities(self) -> Iterator[lookup.Entity]:
+        engine = self._matched()
+        return (lookup.entity_at(engine, r, self.settings.golden) for r in lookup.founders(engine))
+
+    def assignments(self) -> dict[RecordKey, str]:
+        """Every record's entity id."""
+        return dict(lookup.assignments(self._matched()))
+
+    def search(self, row: Mapping[str, Any], *, source: str = "search") -> list[lookup.Hit]:
+        """The stored records that may be this one, best first. Nothing is inserted."""
+        names = self.settings.input
+        record = to_record(
+            row,
+            default_source=source,
+            default_id="search",
+            id_column=names.id_column,
+            source_column=names.source_column,
+        )
+        return lookup.search(self._matched(), record)
+
+    def explain(self, left: Key, right: Key) -> explaining.Explanation:
+        return explaining.explain(self._matched(), as_key(left), as_key(right))
+
+    def questions(self, count: int) -> list[reviews.Question]:
+        """The unjudged pairs whose answers would help most."""
+        return reviews.questions(self._matched(), count)
+
+    def _ingest(
+        self, read: Callable[[], Iterable[Record]], rules: Rules | None, collect: _Collect
+    ) -> Added:
+        if rules is None and self.settings.rules != Rules():
+            rules = self.settings.rules
+        ingest = Ingest(self.engine, read, self._on_progress)
+        if opening := [*self._expiry(), *([Switch(rules=rules)] if rules else [])]:
+            collect(self._apply(opening))
+        for batch in ingest.batches():
+            collect(self._apply(batch))
+        if training.is_due(self._store, self.settings, current=self.engine.next_model):
+            self._retrain(collect)
+        self._finish_matching(collect)
+        return ingest.added
+
+    def _retrain(self, collect: _Collect) -> training.Proposal:
+        self._on_progress("Training", 0, 1)
+        proposal = training.retrain(self._store, self.settings, current=self.engine.next_model)
+        if proposal.promoted:
+            collect(self._apply([Switch(proposal.model.to_bytes())]))
+        self._on_progress("Training", 1, 1)
+        return proposal
+
+    def _finish_matching(self, collect: _Collect) -> None:
+        total = self.engine.waiting
+        while self.engine.rematching:
+            collect(self._apply([Rematch(CHUNK)]))
+            self._on_progress("Matching", total - self.engine.waiting, total)
+
+    def _matched(self) -> Engine:
+        """The engine, after finishing any matching that an interrupted run left undone."""
+        if self.engine.rematching:
+            self._finish_matching(lambda events: None)
+        return self.engine
+
+    def _expiry(self) -> list[Entry]:
+        days = self.settings.store.retention_days
+        return [] if days is None else [Expire(time.time() - days * 86_400)]
+
+    def _apply(self, entries: Sequence[Entry]) -> list[Event]:
+        # If this fails, or the user interrupts it, the next call starts again from the disk.
+        engine, self._engine = self.engine, None
+        events = engine.apply(entries)
+        self._store.commit()
+        self._engine = engine
+        if events:
+            self._on_events(events)
+        return events

@@ -1,0 +1,1 @@
+"""Questions to an engine that change nothing: lookups, search, explanations and reviews."""

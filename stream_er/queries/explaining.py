@@ -1,0 +1,135 @@
+"""Why two records are in one entity, or why they are not."""
+
+from itertools import pairwise
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from stream_er.engine import Engine
+from stream_er.engine.reporting import probability
+from stream_er.entities.graph import DISTINCT, MATCH, NONE
+from stream_er.kernels import Array
+from stream_er.queries.contributions import Contribution, contributions
+from stream_er.records import Judgement, RecordKey
+
+Reason = Literal[
+    "linked",
+    "judgement",
+    "conflict",
+    "better_rival",
+    "same_source",
+    "never_a_candidate",
+    "low_score",
+    "outweighed",
+]
+
+
+class Step(msgspec.Struct, frozen=True):
+    left: RecordKey
+    right: RecordKey
+    score: float  # for a pair that was never compared, what it would get
+    judgement: Judgement | None
+    fields: list[Contribution]
+
+
+class Explanation(msgspec.Struct, frozen=True):
+    together: bool
+    reason: Reason
+    summary: str
+    steps: list[Step]  # the links from one record to the other, or else the pair itself
+    model: str
+
+
+def explain(engine: Engine, left: RecordKey, right: RecordKey) -> Explanation:
+    a, b = engine.catalog.row_of(left), engine.catalog.row_of(right)
+    together = bool(engine.resolver.entities[a] == engine.resolver.entities[b])
+    reason: Reason
+    if together:
+        path = _shortest_path(engine, a, b)
+        reason = "linked"
+        summary = "linked: " + " = ".join(str(engine.catalog.keys[row]) for row in path)
+    else:
+        path = [a, b]
+        reason, summary = _why_apart(engine, a, b)
+    steps = [_step(engine, *ends) for ends in pairwise(path)]
+    return Explanation(together, reason, summary, steps, engine.model.version)
+
+
+def _pair(engine: Engine, a: int, b: int) -> Any:
+    pairs = engine.resolver.pairs_of(np.array([max(a, b)]))
+    return next(iter(pairs[pairs["earlier"] == min(a, b)]), None)
+
+
+def _step(engine: Engine, a: int, b: int) -> Step:
+    left, right = engine.catalog.records([a, b])
+    pair = _pair(engine, a, b)
+    if pair is None or not pair["scored"]:
+        pair = engine.active.matcher.score_records([left], [right])[0]
+    judgement = engine.judgements.of(left.key).get(right.key)
+    fields = contributions(engine, left, right)
+    return Step(left.key, right.key, probability(pair["score"]), judgement, fields)
+
+
+def _shortest_path(engine: Engine, start: int, goal: int) -> list[int]:
+    """Through the entity's matches, which are its links."""
+    came_from, frontier = {start: start}, [start]
+    while frontier and goal not in came_from:
+        pairs = engine.resolver.pairs_of(np.array(frontier))
+        pairs = np.sort(pairs[pairs["status"] == MATCH], order=["score", "earlier", "later"])[::-1]
+        known, frontier = set(frontier), []
+        for ends in pairs[["earlier", "later"]].tolist():
+            row, other = ends if ends[0] in known else ends[::-1]
+            if other not in came_from:
+                came_from[other] = row
+                frontier.append(other)
+    path = [goal]
+    while path[-1] != start:
+        path.append(came_from[path[-1]])
+    return path[::-1]
+
+
+def _why_apart(engine: Engine, a: int, b: int) -> tuple[Reason, str]:
+    resolver, keys = engine.resolver, engine.catalog.keys
+    ours, theirs = resolver.members(a), resolver.members(b)
+    pairs = resolver.pairs_of(ours)
+    between = pairs[np.isin(pairs["earlier"], theirs) | np.isin(pairs["later"], theirs)]
+    for barring in between[between["judgement"] == DISTINCT]:
+        return "judgement", f"{_names(engine, barring)} were judged distinct"
+    for barring in between[between["conflict"]]:
+        return "conflict", (
+            f"{_names(engine, barring)} differ as relatives do: in given name, generation or birth"
+        )
+    pair, source = _pair(engine, a, b), keys[a].source
+    if pair is None:
+        rules = engine.rules
+        if source == keys[b].source and (rules.link_only or source in rules.unique_sources):
+            return "same_source", f"the rules keep records of {source} from being compared"
+        return "never_a_candidate", "never a plausible candidate of each other"
+    for row, other in ((a, b), (b, a)):
+        if (rival := _rival(engine, row, other, pair)) is not None:
+            return "better_rival", (
+                f"{keys[row]} fits {keys[rival]} at least as well, "
+                f"and {keys[other].source} holds each entity once"
+            )
+    if pair["score"] < 0:
+        return "low_score", f"the score is {probability(pair['score'])}, below 0.5"
+    return "outweighed", (
+        "the pair scores as a match, but their entities' other pairs do not bear it out, "
+        "or one of them fits another entity as well"
+    )
+
+
+def _rival(engine: Engine, row: int, other: int, pair: Any) -> int | None:
+    """A record that stands between `row` and `other`, because it is of the same unique source."""
+    sources = engine.resolver.graph.rows["unique_source"]
+    pairs = engine.resolver.pairs_of(np.array([row]))
+    partners: Array = pairs["earlier"] + pairs["later"] - row
+    is_rival = (pairs["first_score"] >= pair["first_score"]) & pairs["scored"] & (partners != other)
+    rivals = np.append(engine.resolver.members(row), partners[is_rival])
+    rivals = rivals[sources[rivals] == sources[other]]
+    return int(rivals[0]) if sources[other] != NONE and len(rivals) else None
+
+
+def _names(engine: Engine, pair: Any) -> str:
+    return f"{engine.catalog.keys[pair['earlier']]} and {engine.catalog.keys[pair['later']]}"

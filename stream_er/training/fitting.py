@@ -1,0 +1,84 @@
+"""The fits that the starter and each adaptation share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from stream_er.comparison.vector import SHARED_FEATURES
+from stream_er.entities.resolver import Resolver
+from stream_er.entities.rivals import all_rival_features
+from stream_er.kernels import Array
+from stream_er.models.classifier import CONSTANT, HEAD_LENGTH
+from stream_er.models.trees import Trees
+from stream_er.transfer import Source
+
+_HEAD_REGULARISATION = 0.03
+
+
+class Scoring(NamedTuple):
+    """The parts of a model that adapt to a store's pairs."""
+
+    head: Array
+    rival_weights: Array
+
+
+def fit_trees(sources: Sequence[Source]) -> Trees:
+    """Monotone trees: more alike never scores lower, which holds in data that they never saw."""
+    booster = HistGradientBoostingClassifier(
+        max_depth=4,
+        max_iter=150,
+        max_features=0.3,
+        min_samples_leaf=50,
+        l2_regularization=10,
+        monotonic_cst=list(SHARED_FEATURES.values()),
+        early_stopping=False,
+        random_state=0,
+    )
+    vectors, labels, weights = (
+        np.concatenate([getattr(source, part) for source in sources])
+        for part in ("vectors", "labels", "weights")
+    )
+    return Trees.from_sklearn(booster.fit(vectors, labels, weights))
+
+
+class HeadSpace:
+    """The head's inputs that vary in a study, centred and scaled for a linear learner."""
+
+    def __init__(self, inputs: Array) -> None:
+        spread = inputs.std(axis=0)
+        self._varying = np.flatnonzero(spread > 0)
+        self._centre = inputs.mean(axis=0)[self._varying]
+        self._scale = spread[self._varying] + np.float32(0.05)  # rare inputs stay small
+
+    def project(self, inputs: Array) -> Array:
+        return (inputs[:, self._varying] - self._centre) / self._scale
+
+    def head(self, coefficients: Array, intercept: float) -> Array:
+        head = np.zeros(HEAD_LENGTH)
+        head[self._varying] = coefficients / self._scale
+        head[CONSTANT] = intercept - head[self._varying] @ self._centre
+        return head
+
+    def fit(self, projected: Array, labels: Array, weights: Array | None = None) -> Array:
+        # Few pairs would be shrunk to no opinion at all by the penalty that suits many.
+        strength = _HEAD_REGULARISATION * max(1.0, 5000 / len(labels))
+        learner = LogisticRegression(C=strength, solver="newton-cholesky", tol=1e-3)
+        learner.fit(projected, labels, weights)
+        return self.head(learner.coef_[0], learner.intercept_[0])
+
+
+def rival_examples(resolver: Resolver) -> tuple[Array, Array, Array]:
+    """The second stage's features for the pairs that it applies to, with their two rows."""
+    pairs, sources = resolver.graph.pairs, resolver.graph.rows["unique_source"]
+    applies = (sources[pairs["earlier"]] > 0) | (sources[pairs["later"]] > 0)
+    chosen = np.flatnonzero(applies & pairs["scored"] & ~pairs["conflict"])
+    features = all_rival_features(resolver.graph, chosen)
+    return features, pairs["later"][chosen], pairs["earlier"][chosen]
+
+
+def fit_rival_weights(features: Array, labels: Array, weights: Array | None = None) -> Array:
+    learner = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
+    return learner.fit(features.astype(float), labels, weights).coef_[0]

@@ -1,0 +1,65 @@
+"""What training reads from a store. It needs no engine, so a replica serves as well."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+from stream_er.engine import state
+from stream_er.engine.catalog import tie_of
+from stream_er.errors import StoreError
+from stream_er.models import Model
+from stream_er.records import Judgement, Record, Rules
+from stream_er.storage import Store
+
+MAX_RECORDS = 200_000  # that a model is adapted to, so that training takes bounded memory
+_RECENT = 500
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    store: Store
+    header: state.Header
+    model: Model
+    judgements: Sequence[Judgement]
+
+    @classmethod
+    def of(cls, store: Store, judgements: Sequence[Judgement] | None, model: Model | None) -> Self:
+        """`judgements` and `model` stand in for the store's, if they are given."""
+        header = state.read_header(store)
+        if header is None:
+            raise StoreError(f"the store {store.directory} holds nothing yet")
+        return cls(
+            store,
+            header,
+            model or state.read_model(store, (header.pending or header.active).model),
+            state.read_judgements(store) if judgements is None else judgements,
+        )
+
+    @property
+    def rules(self) -> Rules:
+        return (self.header.pending or self.header.active).rules
+
+    @property
+    def label_digest(self) -> str:
+        labels = sorted((*sorted((j.left, j.right)), j.label) for j in self.judgements)
+        return hashlib.sha256(state.encode(labels)).hexdigest()[:16] if labels else ""
+
+    def recent_records(self) -> list[Record]:
+        start = max(0, self.header.next_serial - _RECENT).to_bytes(8)
+        stored = islice(self.store.scan(state.RECORDS, start), _RECENT)
+        return [state.unpack_record(data)[0] for _, data in stored]
+
+    def sample(self) -> list[Record]:
+        """Records in the order of their keys' hashes, so that arrival order changes no model."""
+        judged = {key for judgement in self.judgements for key in (judgement.left, judgement.right)}
+        bound = 2**32 * MAX_RECORDS / max(self.header.record_count, 1)
+        chosen = []
+        for _, data in self.store.scan(state.RECORDS):
+            record = state.unpack_record(data)[0]
+            # A checksum of similar keys is not random enough to sample by.
+            order = tie_of(record.key) * 0x9E3779B1 % 2**32
+            if order < bound or record.key in judged:
+                chosen.append((order, record.key, record))
+        return [record for _, _, record in sorted(chosen)]
