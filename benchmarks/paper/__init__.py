@@ -1,0 +1,1 @@
+"""The transfer paper's experiments, rerun on public labelled sets."""
