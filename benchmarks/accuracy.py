@@ -99,7 +99,7 @@ def main() -> None:
     options = parser.parse_args()
     sets = [read_labelled_set(path.parent) for path in sorted(options.data.glob("*/truth.csv"))]
     targets = [read_labelled_set(options.data / name) for name in options.sets] or sets
-    sets += generated_sets()
+    sets = [*sets, *generated_sets()]
     rehearse()
     labelled = f"  F1 with {options.labels} labels" if options.labels else ""
     print(

@@ -25,6 +25,7 @@ from stream_er.storage import Store
 
 _JUDGEMENTS = {"match": MATCH, "distinct": DISTINCT, None: NONE}
 _TOLERATED_GAPS = 50_000
+KEPT_MODELS = 10  # for rolling back
 
 
 def first_model(settings: Settings) -> Model:
@@ -45,7 +46,8 @@ class Engine:
         if header is None:
             model = first_model(settings)
             state.write_model(store, model)
-            header = state.Header(state.GenerationState(model.version, Rules()))
+            active = state.GenerationState(model.version, Rules())
+            header = state.Header(active, versions=[model.version])
         self._restore(header)
 
     def __len__(self) -> int:
@@ -197,15 +199,15 @@ class Engine:
             model = self.next_model if entry.bundle is None else Model.from_bytes(entry.bundle)
         except ModelError as error:
             return self._reporter.refuse(str(error), entry.origin)
+        self.pinned = self.pinned if entry.pin is None else entry.pin
         wanted = model.version, rules
         if wanted == (self.next_model.version, self.next_rules):
             return
         if self._pending is not None:
             self._pending.discard()
-            self._drop_model(self.next_model, self.model)
             self._pending = None
         if wanted != (self.model.version, self.rules):
-            state.write_model(self.store, model)
+            self._keep_model(model)
             generation = Generation(model, rules, self.catalog)
             self._pending = Rematching(generation, self.store, self.catalog, parts=0)
             if not len(self):
@@ -213,7 +215,6 @@ class Engine:
 
     def _promote(self, rematched: Rematching) -> None:
         """Change every score at once, so that no entity splits only to merge again."""
-        self._drop_model(self.model, rematched.generation.model)
         self.active, self._pending = rematched.generation, None
         rows = self.catalog.live_rows()
         self.active.describe(self.resolver, rows)
@@ -224,9 +225,14 @@ class Engine:
         self._reporter.announce_model(self.model.version)
         self._reporter.report(self.model.version)
 
-    def _drop_model(self, model: Model, still_needed: Model) -> None:
-        if model.version != still_needed.version:
-            state.delete_model(self.store, model.version)
+    def _keep_model(self, model: Model) -> None:
+        if model.version not in self.versions:
+            state.write_model(self.store, model)
+            self.versions.append(model.version)
+        if len(self.versions) > KEPT_MODELS:
+            oldest = next(version for version in self.versions if version != self.model.version)
+            state.delete_model(self.store, oldest)
+            self.versions.remove(oldest)
 
     @property
     def _newest(self) -> Generation:
@@ -238,6 +244,8 @@ class Engine:
             active=self.active.state,
             pending=pending.generation.state if pending else None,
             rematched_parts=pending.parts if pending else 0,
+            versions=self.versions,
+            pinned=self.pinned,
             record_count=len(self),
             next_serial=self.catalog.next_serial,
             last_entity=self.resolver.last_entity,
@@ -255,6 +263,7 @@ class Engine:
             generation = Generation.restore(header.pending, store, self.catalog)
             self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
         self._positions = header.positions
+        self.versions, self.pinned = header.versions, header.pinned
         self.resolver = Resolver(self.model.rival_weights, header.last_entity)
         matched = np.arange(self.active.next_row)
         self.active.describe(self.resolver, matched)

@@ -50,6 +50,7 @@ class Switch(_Entry, frozen=True):
 
     bundle: bytes | None = None
     rules: Rules | None = None
+    pin: bool | None = None  # a pinned store is not retrained unasked
 
 
 class Rematch(_Entry, frozen=True):

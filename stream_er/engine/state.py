@@ -37,6 +37,8 @@ class Header(msgspec.Struct):
     active: GenerationState
     pending: GenerationState | None = None
     rematched_parts: int = 0
+    versions: list[str] = []  # the models that are kept, in the order in which they came
+    pinned: bool = False
     record_count: int = 0
     next_serial: int = 0
     last_entity: int = 0

@@ -102,7 +102,7 @@ def _bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
     graph.rows[row].entity, graph.rows[row].in_large_entity = target.entity, True
     note(changes, row, JOINED, row, NONE, target.entity)
     note(changes, row, STALE, row, 0, 0)
-    set_status(bond, MATCH, row, changes)
+    set_status(graph, best, MATCH, row, changes)
     return True
 
 

@@ -47,7 +47,7 @@ PAIR = np.dtype(
 SCORED = np.dtype([("row", "i8"), ("partner", "i8"), ("score", "i2"), ("conflict", "?")])
 
 # Places in `Graph.counters`.
-PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY = range(3)
+PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY, OPEN_REVIEWS = range(4)
 
 
 class Graph(NamedTuple):

@@ -6,7 +6,17 @@ import numpy as np
 
 from stream_er.entities import packing, revisions
 from stream_er.entities.arrivals import admit
-from stream_er.entities.graph import LAST_ENTITY, NONE, PAIR, PAIRS_USED, ROW, SCORED, Graph
+from stream_er.entities.graph import (
+    LAST_ENTITY,
+    NONE,
+    OPEN_REVIEWS,
+    PAIR,
+    PAIRS_USED,
+    REVIEW,
+    ROW,
+    SCORED,
+    Graph,
+)
 from stream_er.entities.identity import LARGE_ENTITY
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.kernels import Array, with_room
@@ -25,7 +35,7 @@ class Resolver:
     """
 
     def __init__(self, rival_weights: Array, last_entity: int = 0) -> None:
-        counters = np.zeros(3, np.int64)
+        counters = np.zeros(4, np.int64)
         counters[LAST_ENTITY] = last_entity
         self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, np.array(rival_weights))
         self._changes: list[Array] = []
@@ -129,6 +139,7 @@ class Resolver:
     def restore(self, rows: Array, packed: Sequence[bytes], serials: Array) -> None:
         self._reserve(sum(map(len, packed)) // 16)
         packing.unpack(self.graph, rows, list(packed), serials)
+        self.graph.counters[OPEN_REVIEWS] = np.count_nonzero(self.graph.pairs["status"] == REVIEW)
         _, entity_of, sizes = np.unique(self.entities, return_inverse=True, return_counts=True)
         self.graph.rows["in_large_entity"] = sizes[entity_of] >= LARGE_ENTITY
 

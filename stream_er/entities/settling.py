@@ -52,7 +52,7 @@ def add_pairs(graph: Graph, scored: Array, seeds: list[int], changes: Changes) -
 def remove_pair(graph: Graph, at: int, seeds: list[int], step: int, changes: Changes) -> None:
     pair = graph.pairs[at]
     earlier, later = np.int64(pair.earlier), np.int64(pair.later)
-    set_status(pair, NONE, step, changes)
+    set_status(graph, at, NONE, step, changes)
     note(changes, step, STALE, int(later), 0, 0)
     drop_pair(graph, at)
     _revise_rivals(graph, int(earlier), int(later), seeds, changes)

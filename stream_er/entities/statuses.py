@@ -2,8 +2,12 @@
 
 A match is a link inside an entity. Between two entities, their likeliest pair goes to review if
 it is plausible, unless a judgement has already told them apart.
+
+People set the pace of reviews: only so many are open at once, and as the queue fills, a pair must
+be nearer the threshold to enter it.
 """
 
+import heapq
 from typing import Any
 
 from stream_er.entities.changes import (
@@ -15,10 +19,20 @@ from stream_er.entities.changes import (
     Changes,
     note,
 )
-from stream_er.entities.graph import DISTINCT, MATCH, NONE, REVIEW, Graph, is_link, tie_of
+from stream_er.entities.graph import (
+    DISTINCT,
+    MATCH,
+    NONE,
+    OPEN_REVIEWS,
+    REVIEW,
+    Graph,
+    is_link,
+    tie_of,
+)
 from stream_er.kernels import Array, kernel, leaf
 
 REVIEW_SCORE = -139  # a probability of 0.2
+MAX_OPEN_REVIEWS = 1000
 JUDGED_SCORE = 2**15 - 1
 
 
@@ -36,13 +50,20 @@ def update_statuses(graph: Graph, pairs: Array, step: int, changes: Changes) -> 
             best = likeliest.setdefault(entities, at)
             if best != NONE and _rank(graph, pair) > _rank(graph, graph.pairs[best]):
                 likeliest[entities] = at
+    applicants = [(0, 0, 0) for _ in range(0)]
     for at in pairs:
         pair, entities = graph.pairs[at], _entities(graph, at)
         if entities[0] == entities[1]:
-            status = MATCH if is_link(pair) else NONE
-        else:
-            status = REVIEW if likeliest.get(entities, NONE) == at else NONE
-        set_status(pair, status, step, changes)
+            set_status(graph, at, MATCH if is_link(pair) else NONE, step, changes)
+        elif likeliest.get(entities, NONE) != at:
+            set_status(graph, at, NONE, step, changes)
+        elif pair.status != REVIEW:
+            heapq.heappush(applicants, (max(0, -pair.score), tie_of(graph, pair), at))
+    while applicants:
+        distance, _, at = heapq.heappop(applicants)
+        room = MAX_OPEN_REVIEWS * (1 + distance / REVIEW_SCORE / 2)
+        status = REVIEW if graph.counters[OPEN_REVIEWS] < room else NONE
+        set_status(graph, at, status, step, changes)
 
 
 @leaf
@@ -57,9 +78,11 @@ def _rank(graph: Graph, pair: Any) -> tuple[int, int]:
 
 
 @kernel
-def set_status(pair: Any, status: int, step: int, changes: Changes) -> None:
+def set_status(graph: Graph, at: int, status: int, step: int, changes: Changes) -> None:
+    pair = graph.pairs[at]
     if status == pair.status:
         return
+    graph.counters[OPEN_REVIEWS] += int(status == REVIEW) - int(pair.status == REVIEW)
     score = JUDGED_SCORE if pair.judgement == MATCH else pair.score
     if pair.status != NONE:
         ended = MATCH_RETRACTED if pair.status == MATCH else REVIEW_RETRACTED

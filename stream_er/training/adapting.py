@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from stream_er.encoding import Encoder

@@ -44,5 +44,5 @@ def retrain(
     if provenance == current.provenance:
         return Proposal(current, False, "nothing has changed since it was trained")
     model = adapt(current, records, snapshot.rules, usable, settings)
-    model = replace(model, number=current.number + 1, provenance=provenance)
+    model = replace(model, number=snapshot.last_model_number + 1, provenance=provenance)
     return Proposal(model, True, news(snapshot, settings) or "the records changed")

@@ -19,9 +19,8 @@ def is_due(
     judgements: Sequence[Judgement] | None = None,
     current: Model | None = None,
 ) -> bool:
-    return not settings.model.pinned and bool(
-        news(Snapshot.of(store, judgements, current), settings)
-    )
+    snapshot = Snapshot.of(store, judgements, current)
+    return not (settings.model.pinned or snapshot.header.pinned) and bool(news(snapshot, settings))
 
 
 def news(snapshot: Snapshot, settings: Settings) -> str | None:

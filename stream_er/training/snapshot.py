@@ -42,6 +42,11 @@ class Snapshot:
         return (self.header.pending or self.header.active).rules
 
     @property
+    def last_model_number(self) -> int:
+        """After a rollback, that is not the present model's."""
+        return max(self.model.number, *(int(v.split("-")[0]) for v in self.header.versions))
+
+    @property
     def label_digest(self) -> str:
         labels = sorted((*sorted((j.left, j.right)), j.label) for j in self.judgements)
         return hashlib.sha256(state.encode(labels)).hexdigest()[:16] if labels else ""

@@ -3,13 +3,10 @@
 from typing import Literal
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from stream_er.kernels import Array
-from stream_er.models.classifier import weigh
 from stream_er.training.fitting import Scoring
 from stream_er.training.self_training import Learner
-from stream_er.transfer import UNLABELLED, FeatureAugmentation, SemiSupervisedAugmentation, Source
 
 # What the source has, then what the target has. Here the source is the store's own pairs as the
 # transferred model labels them, and the target is those that people labelled.
@@ -33,7 +30,6 @@ def scenario_of(learner: Learner, together: Array, heeding: Array) -> Scenario:
 
 def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scoring, Scenario]:
     """Improve a self-trained scoring with the labels of the pairs `heeding`."""
-    import os
 
     study, space = learner.study, learner.space
     together = learner.together(scoring, heeding)
