@@ -25,12 +25,6 @@ from tests.kafka.harness import Service
 ADAPTATION_RECORDS = 10_000
 
 
-class Alert(msgspec.Struct):
-    left: RecordKey
-    right: RecordKey
-    retracted: bool
-
-
 def cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
@@ -53,8 +47,12 @@ async def send(service: Service, records: list[Record], times: list[float] | Non
 
 
 async def alert_latencies(service: Service, records: list[Record], rate: int) -> list[float]:
-    """From a record's planned send, so that stalls count, to its first readable match."""
-    partition = TopicPartition(service.topics.matches, 0)
+    """From a record's planned send, so that stalls count, until its entity id can be read.
+
+    Its matches commit in the same transaction. They are not timed themselves, because a match
+    between two old records may be the work of a third, much later one.
+    """
+    partition = TopicPartition(service.topics.entities, 0)
     latencies: dict[RecordKey, float] = {}
     async with clients.consumer(service.cluster) as consumer:
         clients.assign(consumer, {partition: service.end_offsets(partition.topic)[partition]})
@@ -70,10 +68,9 @@ async def alert_latencies(service: Service, records: list[Record], rate: int) ->
         while (fetched := await consumer.getmany(timeout_ms=500)) or not sending.done():
             now = time.monotonic()
             for message in fetched.get(partition, ()):
-                alert = msgspec.json.decode(message.value, type=Alert)
-                newer = max(alert.left, alert.right, key=lambda key: planned.get(key, 0))
-                if newer in planned and not alert.retracted:
-                    latencies.setdefault(newer, now - planned[newer])
+                key = msgspec.json.decode(message.key, type=RecordKey)
+                if key in planned:
+                    latencies.setdefault(key, now - planned[key])
         await sending
     return list(latencies.values())
 
@@ -114,7 +111,7 @@ def main() -> None:
         median, p99, worst = np.percentile(latencies, [50, 99, 100]) * 1000
         print(
             f"latency at {options.rate:,}/s: median {median:.0f} ms, p99 {p99:.0f} ms, "
-            f"worst {worst:.0f} ms ({len(latencies):,} alerts, {cpu_seconds(pid) - cpu:.1f} CPU-s)"
+            f"worst {worst:.0f} ms ({len(latencies):,} records, {cpu_seconds(pid) - cpu:.1f} CPU-s)"
         )
 
 

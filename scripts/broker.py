@@ -88,8 +88,9 @@ def start(
         raise BrokerError(f"a broker is already running in {directory}")
     java = ["java", *_JAVA_OPTIONS, "-cp", str(fetch() / "*")]
     free_port(port)
-    config = _write_config(directory, port, overrides or {})
-    if not (directory / "data" / "meta.properties").exists():
+    overrides = {"log.dirs": str(directory.resolve() / "data"), **(overrides or {})}
+    config = _write_config(directory, port, overrides)
+    if not Path(overrides["log.dirs"], "meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"]
         _run([*java, *storage, "-c", str(config)], directory)
@@ -160,7 +161,6 @@ def _write_config(directory: Path, port: int, overrides: Mapping[str, str]) -> P
         "listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{controller}",
         "advertised.listeners": f"PLAINTEXT://{HOST}:{port}",
         "controller.quorum.voters": f"1@{controller}",
-        "log.dirs": str(config.parent / "data"),
         **overrides,
     }
     directory.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,48 @@
+"""When the retrainer trains. What it learns is in test_end_to_end.py."""
+
+from types import SimpleNamespace
+
+from stream_er.records import RecordKey
+from stream_er.storage import Store
+from stream_er_agents import retrainer
+from stream_er_agents.replica import Replica
+
+
+def test_it_waits_for_a_worker(service):
+    assert "no records yet" in service.run("retrainer", "--once")
+    assert service.messages(service.topics.models) == []
+
+
+def test_a_declined_model_is_not_trained_again_on_the_same_labels(service, records, monkeypatch):
+    trained_on = []
+
+    def decline(store, settings, judgements, current):
+        trained_on.append([judgement.label for judgement in judgements])
+        return SimpleNamespace(promoted=False, reason="no better")
+
+    monkeypatch.setattr(retrainer, "is_due", lambda *_: True)
+    monkeypatch.setattr(retrainer, "retrain", decline)
+    worker = service.worker()
+    service.send_records(records[:10])
+    service.settle()
+    first, second = records[0].key, records[1].key
+
+    with Store(service.directory / "retrainer") as store:
+        subject = retrainer.Retrainer(
+            service.settings, service.cluster, Replica(store, service.cluster)
+        )
+        assert subject.check() == "Kept the present model: no better"
+        service.send(service.topics.labels, b"not a label")
+        service.label(first, RecordKey("crm", "unknown"), "match")  # the worker refuses it
+        service.settle()
+        subject.check()
+        worker.stop()  # from here on, labels come from the topic alone
+        service.label(first, second, "match")
+        service.label(second, first, "distinct")
+        subject.check()
+        subject.check()
+        service.label(first, second, None)
+        subject.check()
+
+    assert trained_on == [[], ["distinct"], []]
+    assert service.messages(service.topics.models) == []
