@@ -37,36 +37,44 @@ class Ingest:
     def __init__(
         self, engine: Engine, read: Callable[[], Iterable[Record]], progress: Progress
     ) -> None:
-        self._read, self._progress = read, progress
+        self._engine, self._read, self._progress = engine, read, progress
         self.added = Added()
-        # The place of each key's last row, if that row has something to change.
+        # The place of each key's last row.
         self._new: dict[RecordKey, int] = {}
-        self._changed: dict[RecordKey, int | None] = {}
+        self._changed: dict[RecordKey, int] = {}
+        self._unchanged: dict[RecordKey, int] = {}
         catalog = engine.catalog
         for place, record in enumerate(read()):
             key, row = record.key, catalog.row_by_key.get(record.key)
-            if key in self._new or key in self._changed:
+            if key in self._new or key in self._changed or key in self._unchanged:
                 self.added.repeated += 1
                 self.added.first_repeated = self.added.first_repeated or key
+                self._changed.pop(key, None)
+                self._unchanged.pop(key, None)
             if row is None:
                 self._new[key] = place
+            elif catalog.record(row).values == record.values:
+                self._unchanged[key] = place
             else:
-                self._changed[key] = None if catalog.record(row).values == record.values else place
+                self._changed[key] = place
             if place % CHUNK == 0:
                 progress("Checking", place, None)
-        rows = len(self._new) + len(self._changed) + self.added.repeated
+        rows = len(self._new) + len(self._changed) + len(self._unchanged) + self.added.repeated
         progress("Checking", rows, rows)
-        self.added.new = len(self._new)
-        self.added.unchanged = sum(place is None for place in self._changed.values())
-        self.added.updated = len(self._changed) - self.added.unchanged
 
     def batches(self) -> Iterator[list[Entry]]:
         """Updates come first, since one would make the engine match all that is loaded."""
-        now = time.time()
-        for stage, entry, places, total in (
-            ("Updating", Put, self._changed, self.added.updated),
-            ("Storing", Load, self._new, self.added.new),
+        now, stored = time.time(), self._engine.catalog.row_by_key
+        for known in (self._changed, self._unchanged):
+            # Retention may have deleted a record since it was checked.
+            self._new |= {key: known.pop(key) for key in list(known) if key not in stored}
+        self.added.new, self.added.updated = len(self._new), len(self._changed)
+        self.added.unchanged = len(self._unchanged)
+        for stage, entry, places in (
+            ("Updating", Put, self._changed),
+            ("Storing", Load, self._new),
         ):
+            total = len(places)
             records = enumerate(self._read() if total else ())
             wanted = (record for place, record in records if places.get(record.key) == place)
             done = 0

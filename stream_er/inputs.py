@@ -44,7 +44,7 @@ def to_records(rows: Any, source: str, settings: InputSettings) -> list[Record]:
             if not isinstance(row, Mapping | Record):
                 raise InputError(f"expected a dict, not {type(row).__name__}")
             records.append(
-                row
+                _checked(row)
                 if isinstance(row, Record)
                 else to_record(
                     row,
@@ -63,6 +63,16 @@ def to_records(rows: Any, source: str, settings: InputSettings) -> list[Record]:
         made if made is row else Record(RecordKey(made.key.source, f"{prefix}-{n}"), made.values)
         for n, (row, made) in enumerate(zip(rows, records, strict=True), 1)
     ]
+
+
+def _checked(record: Record) -> Record:
+    """Making a `Record` checks no types, and the store could not read a wrong one back."""
+    key, values = record.key, record.values
+    if not isinstance(key, RecordKey) or not isinstance(values, dict):
+        raise InputError("a Record is a RecordKey and a dict")
+    if not {str}.issuperset(map(type, (key.source, key.id, *values, *values.values()))):
+        raise InputError("a Record holds only text: pass a dict to have its values converted")
+    return record
 
 
 def _has_id(row: Mapping[str, Any]) -> bool:

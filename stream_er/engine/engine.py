@@ -178,8 +178,9 @@ class Engine:
 
     def _judge(self, entry: Judge) -> None:
         judgement, rows = entry.judgement, self.catalog.row_by_key
-        unknown = [key for key in (judgement.left, judgement.right) if key not in rows]
-        if unknown:
+        if malformation := state.malformation(judgement):
+            self._reporter.refuse(malformation, entry.origin)
+        elif unknown := [key for key in (judgement.left, judgement.right) if key not in rows]:
             self._reporter.refuse(f"the store has no record {unknown[0]}", entry.origin)
         elif contradiction := self.judgements.contradiction(judgement):
             self._reporter.refuse(contradiction, entry.origin)

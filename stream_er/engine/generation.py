@@ -49,12 +49,20 @@ class Generation:
 
     @property
     def is_behind(self) -> bool:
-        return self.next_row < len(self._catalog.keys)
+        return self._next_live_row < len(self._catalog.keys)
 
     @property
     def state(self) -> GenerationState:
-        next_serial = self._catalog.serial_at(self.next_row)
+        next_serial = self._catalog.serial_at(self._next_live_row)
         return GenerationState(self.model.version, self.rules, next_serial)
+
+    @property
+    def _next_live_row(self) -> int:
+        """Gaps do not outlast a restart, so they must decide nothing."""
+        end = len(self._catalog.keys)
+        if self.next_row == end:
+            return end
+        return int(self._catalog.live_rows(self.next_row, 1).min(initial=end))
 
     def advance(self, count: int) -> tuple[Array, Array]:
         """Match the next records against those before them. Returns their rows and pairs."""

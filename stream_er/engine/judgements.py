@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from stream_er.engine import state
 from stream_er.records import Judgement, RecordKey
@@ -30,20 +31,25 @@ class Judgements:
             return f"{new.left} cannot be judged against itself"
         if new.label is None:
             return None
-        lefts = self._matched_with(new.left, new)
+        smaller, larger = self._smaller_side(new)
         if new.label == "distinct":
-            if new.right in lefts:
+            if new.left in smaller and new.right in smaller:
                 return f"{new.left} and {new.right} are joined by other `match` judgements"
             return None
-        rights = self._matched_with(new.right, new)
-        for key in sorted(lefts):
-            for other, judgement in sorted(self._others(key, new).items()):
-                if judgement.label == "distinct" and other in rights:
-                    return f"{new.left} cannot match {new.right}: {key} is distinct from {other}"
+        bars = {
+            (key, other)
+            for key in smaller
+            for other, judgement in self.of(key).items()
+            if judgement.label == "distinct" and {key, other} != {new.left, new.right}
+        }
+        others = set(self._matched_with(larger, new)) if bars else set()
+        for key, other in sorted(bars):
+            if other in others:
+                return f"{new.left} cannot match {new.right}: {key} is distinct from {other}"
         return None
 
     def set(self, judgement: Judgement) -> None:
-        stored_key = state.JUDGEMENTS + state.encode(sorted((judgement.left, judgement.right)))
+        stored_key = state.judgement_key(judgement)
         self._store.staged[stored_key] = state.encode(judgement) if judgement.label else None
         for key, other in (judgement.left, judgement.right), (judgement.right, judgement.left):
             self._by_record[key][other] = judgement
@@ -56,15 +62,28 @@ class Judgements:
         for other in list(self.of(key)):
             self.set(Judgement(key, other, None))
 
-    def _others(self, key: RecordKey, replaced: Judgement) -> dict[RecordKey, Judgement]:
-        pair = {replaced.left, replaced.right}
-        return {other: kept for other, kept in self.of(key).items() if {key, other} != pair}
+    def _smaller_side(self, new: Judgement) -> tuple[frozenset[RecordKey], RecordKey]:
+        """The records matched with one end, and the other end. The larger side is not walked."""
+        lefts: list[RecordKey] = []
+        rights: list[RecordKey] = []
+        for left, right in zip_longest(
+            *(self._matched_with(k, new) for k in (new.left, new.right))
+        ):
+            if left is None:
+                return frozenset(lefts), new.right
+            lefts.append(left)
+            if right is None:
+                break
+            rights.append(right)
+        return frozenset(rights), new.left
 
-    def _matched_with(self, start: RecordKey, replaced: Judgement) -> frozenset[RecordKey]:
-        reached, frontier = {start}, [start]
+    def _matched_with(self, start: RecordKey, replaced: Judgement) -> Iterator[RecordKey]:
+        yield start
+        reached, frontier, pair = {start}, [start], {replaced.left, replaced.right}
         while frontier:
-            for other, judgement in self._others(frontier.pop(), replaced).items():
-                if judgement.label == "match" and other not in reached:
+            key = frontier.pop()
+            for other, judgement in self.of(key).items():
+                if judgement.label == "match" and other not in reached and {key, other} != pair:
                     reached.add(other)
                     frontier.append(other)
-        return frozenset(reached)
+                    yield other

@@ -3,7 +3,7 @@
     h                   the header below
     r serial            a record: source, id, values and the time of its last change
     p serial            its entity and its pairs (see `entities.packing`)
-    j pair of keys      a judgement
+    j hash of two keys  a judgement
     s entity            the entity that a retired one was merged into
     b version, part     a model bundle, in parts
     n part              pairs that the rematch under way has scored
@@ -12,6 +12,7 @@ A serial number is given to each version of a record, in order of arrival. The L
 function of the records and the model, and are filled again from them when a store is opened.
 """
 
+import hashlib
 from collections.abc import Iterator
 from itertools import count, takewhile
 
@@ -73,6 +74,21 @@ def pack_record(record: Record, at: float) -> bytes:
 def unpack_record(data: bytes) -> tuple[Record, float]:
     source, record_id, values, at = _decode_record(data)
     return Record(RecordKey(source, record_id), values), at
+
+
+def judgement_key(judgement: Judgement) -> bytes:
+    """Hashed, since a deleted key outlives its value in RocksDB's manifest and in Kafka."""
+    pair = encode(sorted((judgement.left, judgement.right)))
+    return JUDGEMENTS + hashlib.sha256(pair).digest()[:16]
+
+
+def malformation(judgement: Judgement) -> str | None:
+    """Why the store could not read a judgement back. Making one checks no types."""
+    try:
+        msgspec.msgpack.decode(encode(judgement), type=Judgement)
+    except (TypeError, msgspec.ValidationError) as error:
+        return f"the judgement is malformed: {error}"
+    return None
 
 
 def read_judgements(store: Store) -> list[Judgement]:

@@ -14,7 +14,14 @@ from stream_er.entities.graph import (
     next_pair,
     partner_of,
 )
-from stream_er.entities.settling import add_pairs, as_array, no_rows, remove_pair, settle
+from stream_er.entities.settling import (
+    add_pairs,
+    as_array,
+    no_rows,
+    remove_pair,
+    revise_rivals,
+    settle,
+)
 from stream_er.entities.statuses import set_status
 from stream_er.kernels import Array, kernel
 
@@ -46,7 +53,9 @@ def admit(
             add_pairs(graph, scored[start:used], seeds, changes)
             if _bond(graph, row, seeds, changes):
                 continue
-            unchecked_around(graph, row, wanted)
+            best = unchecked_at(graph, row, wanted)
+            if best >= 0:
+                unchecked_at(graph, best, wanted)
             if wanted:
                 return done, used, changes_array(changes), as_array(seeds), as_array(wanted)
         settle(graph, seeds, nothing, row, changes)
@@ -93,11 +102,12 @@ def _bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
         at = pair.next_of_later
     if total < 0:
         return False
-    following = graph.rows[row].first_pair
+    following, contests = graph.rows[row].first_pair, no_rows()
     while following != NONE:
         at, following = following, graph.pairs[following].next_of_later
         if at != best:
-            remove_pair(graph, np.int64(at), seeds, row, changes)  # type: ignore[arg-type]
+            remove_pair(graph, at, contests, changes)
+    revise_rivals(graph, contests, seeds, changes)
     bond.bond = True
     graph.rows[row].entity, graph.rows[row].in_large_entity = target.entity, True
     note(changes, row, JOINED, row, NONE, target.entity)
@@ -107,16 +117,8 @@ def _bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
 
 
 @kernel
-def unchecked_around(graph: Graph, row: int, wanted: list[int]) -> None:
-    """Add to `wanted`, flat, the pairs that the row or its best partner would join unseen."""
-    best = unchecked_at(graph, row, wanted)
-    if best >= 0:
-        unchecked_at(graph, best, wanted)
-
-
-@kernel
 def unchecked_at(graph: Graph, row: int, wanted: list[int]) -> int:
-    """Pair the row's best partner with its next best. Returns the best, or -1.
+    """Add to `wanted`, flat, the row's best partner with each next best. Returns it, or -1.
 
     A sparse record can resemble two people who share nothing else, and so were never candidates.
     Only comparing them shows that it must not join them.

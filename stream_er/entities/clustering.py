@@ -1,11 +1,13 @@
 """Average linkage under constraints: from one component's pairs to its entities.
 
-1. Judged matches join their records, then bonds do.
+1. Judged matches join their records. Then bonds do, unless rule 3 forbids it.
 2. The two groups with the best mean score merge, while that mean is zero or more. Only pairs
-   that were compared enter a mean.
+   that were compared enter a mean. Ties go by the records' keys.
 3. Groups never merge across a `distinct` judgement or a conflict, or if they share a unique source.
-4. The larger the smaller group is, the more total score a merge needs.
-5. A group that fits two incompatible groups about equally joins neither.
+4. The larger the smaller group is, the more total score a merge needs. Bonded records do not count
+   towards a group's size.
+5. A group that fits two incompatible groups about equally joins neither, nor any other. This is
+   asked when it is about to merge with a group that is no smaller.
 """
 
 import heapq

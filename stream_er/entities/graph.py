@@ -83,12 +83,15 @@ def tie_of(graph: Graph, pair: Any) -> int:
 
 @leaf
 def find_pair(graph: Graph, a: int, b: int) -> int:
-    # The later row's list is the short one: only earlier rows become hubs.
-    earlier, later = min(a, b), max(a, b)
-    at = graph.rows[later].first_pair
-    while at != NONE and graph.pairs[at].earlier != earlier:
-        at = next_pair(graph.pairs[at], later)
-    return at
+    # Either row may be a hub, so both lists are walked in step until the shorter ends.
+    of_a, of_b = graph.rows[a].first_pair, graph.rows[b].first_pair
+    while of_a != NONE and of_b != NONE:
+        if partner_of(graph.pairs[of_a], a) == b:
+            return of_a
+        if partner_of(graph.pairs[of_b], b) == a:
+            return of_b
+        of_a, of_b = next_pair(graph.pairs[of_a], a), next_pair(graph.pairs[of_b], b)
+    return NONE
 
 
 @leaf

@@ -5,6 +5,7 @@ partner's serial number. The second holds, from the lowest bit: the first score 
 score (16), the judgement (2), the status (2), and one each for scored, conflict and bond.
 """
 
+import heapq
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -29,6 +30,7 @@ def unpack(graph: Graph, rows: Array, packed: list[bytes], serials: Array) -> No
 @kernel
 def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
     numbers, bounds = no_rows(), np.zeros(len(rows) + 1, np.int64)
+    own = [(0, 0) for _ in range(0)]
     for line, row in enumerate(rows):
         numbers.append(graph.rows[row].entity)
         at = graph.rows[row].first_pair
@@ -38,9 +40,10 @@ def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
                 flags = pair.judgement + pair.status * 4
                 flags += pair.scored * 16 + pair.conflict * 32 + pair.bond * 64
                 scores = (pair.first_score & 0xFFFF) | (pair.score & 0xFFFF) << 16
-                numbers.append(serials[pair.earlier])
-                numbers.append(scores | flags << 32)
+                heapq.heappush(own, (serials[pair.earlier], scores | flags << 32))
             at = next_pair(pair, row)
+        while own:  # by partner, since a list's order depends on when it was last restored
+            numbers.extend(heapq.heappop(own))
         bounds[line + 1] = len(numbers)
     return as_array(numbers), bounds
 

@@ -88,12 +88,13 @@ class Resolver:
         """Start again from another model's scores for all of `rows`."""
         self._reserve(len(scored))
         self.graph = self.graph._replace(rival_weights=np.array(rival_weights))
-        self._keep(revisions.replace_scores(self.graph, scored), rows)
+        revisions.replace_scores(self.graph, scored)
         # The old entities must not decide which pairs are looked at.
         entities = self.graph.rows["entity"].copy()
         self.graph.rows["entity"] = NONE
         self._look_again(rows, score, with_partners=False)
         self.graph.rows["entity"] = entities
+        self._keep(revisions.drop_unscored(self.graph), rows)
 
     def settle(self, removed: Array = NO_ROWS) -> None:
         seeds = np.setdiff1d(np.concatenate([NO_ROWS, *self._seeds]), removed)
@@ -128,8 +129,7 @@ class Resolver:
 
     def members(self, row: int) -> Array:
         """The rows of this row's entity, oldest first."""
-        linked, entities = revisions.linked_rows(self.graph, np.array([row])), self.entities
-        return linked[entities[linked] == entities[row]]
+        return revisions.members(self.graph, int(row))
 
     @property
     def entities(self) -> Array:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from stream_er.entities.arrivals import changes_array, unchecked_around, unchecked_at
+from stream_er.entities.arrivals import changes_array, unchecked_at
 from stream_er.entities.changes import STALE, no_changes, note
 from stream_er.entities.graph import (
     NONE,
     PAIRS_USED,
     Graph,
     ensure_pair,
+    is_link,
     next_pair,
     partner_of,
 )
@@ -19,6 +20,7 @@ from stream_er.entities.settling import (
     component,
     no_rows,
     remove_pair,
+    revise_rivals,
     settle,
 )
 from stream_er.kernels import Array, kernel
@@ -39,12 +41,14 @@ def pairs_of(graph: Graph, rows: Array) -> Array:
 
 @kernel
 def detach(graph: Graph, rows: Array) -> tuple[Array, Array]:
-    changes, seeds = no_changes(), no_rows()
-    for row in rows:
+    changes, seeds, contests = no_changes(), no_rows(), no_rows()
+    for row in rows[::-1]:  # the newest lie first in a hub's list
         while graph.rows[row].first_pair != NONE:
-            at = np.int64(graph.rows[row].first_pair)
-            seeds.append(partner_of(graph.pairs[at], row))
-            remove_pair(graph, int(at), seeds, 0, changes)
+            at = graph.rows[row].first_pair
+            if is_link(graph.pairs[at]):
+                seeds.append(partner_of(graph.pairs[at], row))
+            remove_pair(graph, at, contests, changes)
+    revise_rivals(graph, contests, seeds, changes)
     return changes_array(changes), as_array(seeds)
 
 
@@ -63,39 +67,44 @@ def judge(graph: Graph, a: int, b: int, judgement: int) -> tuple[Array, Array]:
     note(changes, 0, STALE, max(a, b), 0, 0)
     seeds.extend((a, b))
     if judgement == NONE and not graph.pairs[at].scored:
-        remove_pair(graph, at, seeds, 0, changes)
+        remove_pair(graph, at, no_rows(), changes)
     return changes_array(changes), as_array(seeds)
 
 
 @kernel
-def replace_scores(graph: Graph, scored: Array) -> Array:
-    """Put these scores in place of all others. A pair that remains keeps its status."""
-    changes, seeds = no_changes(), no_rows()
+def replace_scores(graph: Graph, scored: Array) -> None:
+    """Put these scores in place of all others. `drop_unscored` must follow."""
     for pair in graph.pairs[1 : graph.counters[PAIRS_USED] + 1]:
         pair.scored = pair.conflict = pair.bond = False
+        if pair.judgement != NONE:
+            pair.first_score = pair.score = 0
     for new in scored:
         pair = graph.pairs[ensure_pair(graph, new.row, new.partner)]
         pair.scored, pair.first_score, pair.conflict = True, new.score, new.conflict
-        note(changes, 0, STALE, pair.later, 0, 0)
+    for at in range(1, graph.counters[PAIRS_USED] + 1):
+        if graph.pairs[at].scored:
+            rescore(graph, at)
+
+
+@kernel
+def drop_unscored(graph: Graph) -> Array:
+    """Drop the pairs that only the last model had. One that remains keeps its status."""
+    changes, contests = no_changes(), no_rows()
     for at in range(graph.counters[PAIRS_USED], 0, -1):
         pair = graph.pairs[at]
-        if pair.scored:
-            rescore(graph, at)
-        elif pair.judgement != NONE:
-            pair.first_score = pair.score = 0
+        if pair.scored or pair.judgement != NONE:
             note(changes, 0, STALE, pair.later, 0, 0)
         elif pair.later != pair.earlier:  # else the place is free
-            remove_pair(graph, at, seeds, 0, changes)
+            remove_pair(graph, at, contests, changes)
     return changes_array(changes)
 
 
 @kernel
 def unchecked(graph: Graph, rows: Array, with_partners: bool) -> Array:
     wanted = no_rows()
-    for row in rows:
-        if with_partners:
-            unchecked_around(graph, row, wanted)
-        else:
+    best_partners = as_array([unchecked_at(graph, row, wanted) for row in rows])
+    if with_partners:
+        for row in np.unique(best_partners[best_partners >= 0]):
             unchecked_at(graph, row, wanted)
     return as_array(wanted)
 
@@ -108,5 +117,5 @@ def settle_seeds(graph: Graph, seeds: Array, removed: Array) -> Array:
 
 
 @kernel
-def linked_rows(graph: Graph, rows: Array) -> Array:
-    return component(graph, list(rows))
+def members(graph: Graph, row: int) -> Array:
+    return component(graph, [row], True)

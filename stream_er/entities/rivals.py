@@ -15,35 +15,68 @@ from stream_er.kernels import Array, kernel, leaf
 RIVAL_FEATURES = 6
 CONFLICT_SCORE = -85  # a probability of 0.3, at which a pair goes to review
 _NO_RIVAL = -8.0
+_MAX_SCORE = 30_000.0  # a score has 16 bits
 
 
 @leaf
-def rescore(graph: Graph, at: int) -> bool:
-    """Bring a pair's score up to date, and say whether it changed."""
+def rescore(graph: Graph, at: int) -> None:
+    """Bring a pair's score up to date."""
     pair = graph.pairs[at]
-    score = np.int64(pair.first_score)
-    if _has_unique_side(graph, pair):
+    pair.score = score_against(graph, pair, _best_of_both(graph, at))
+
+
+@leaf
+def score_against(graph: Graph, pair: Any, rival: float) -> int:
+    """A pair's score, if its best rival's first score is these log-odds."""
+    score = float(pair.first_score)
+    if graph.rows[pair.earlier].unique_source or graph.rows[pair.later].unique_source:
         total = 0.0
-        for i, feature in enumerate(rival_features(graph, at)):
+        for i, feature in enumerate(_features(graph, pair, rival)):
             total += graph.rival_weights[i] * feature
-        score = np.int64(np.rint(total * SCORE_SCALE))
-    if pair.conflict:
-        score = min(score, np.int64(CONFLICT_SCORE))
-    changed = score != pair.score
-    pair.score = score
-    return changed
+        score = max(-_MAX_SCORE, min(np.rint(total * SCORE_SCALE), _MAX_SCORE))
+    return min(int(score), CONFLICT_SCORE) if pair.conflict else int(score)
 
 
 @leaf
-def _has_unique_side(graph: Graph, pair: Any) -> bool:
-    return graph.rows[pair.earlier].unique_source + graph.rows[pair.later].unique_source > 0
+def best_rival(graph: Graph, at: int, row: int) -> float:
+    """The best score of `row` with another record of its partner's source, if that is unique."""
+    source = graph.rows[partner_of(graph.pairs[at], row)].unique_source
+    return rival_of(graph.pairs[at], leaders(graph, row, source))
 
 
 @leaf
-def rival_features(graph: Graph, at: int) -> tuple[float, float, float, float, float, float]:
+def leaders(graph: Graph, row: int, source: int) -> tuple[float, float]:
+    """The two best first scores of `row` with a unique source, as log-odds."""
+    best = second = _NO_RIVAL
+    at = graph.rows[row].first_pair if source else NONE
+    while at != NONE:
+        pair = graph.pairs[at]
+        same_source = graph.rows[partner_of(pair, row)].unique_source == source
+        if same_source and pair.scored and not pair.conflict:
+            own = pair.first_score / SCORE_SCALE
+            best, second = max(best, own), max(second, min(best, own))
+        at = next_pair(pair, row)
+    return best, second
+
+
+@leaf
+def rival_of(pair: Any, two_best: tuple[float, float]) -> float:
+    is_best = not pair.conflict and pair.first_score / SCORE_SCALE == two_best[0]
+    return two_best[1] if is_best else two_best[0]
+
+
+@leaf
+def _best_of_both(graph: Graph, at: int) -> float:
     pair = graph.pairs[at]
+    return max(best_rival(graph, at, pair.earlier), best_rival(graph, at, pair.later))
+
+
+@leaf
+def _features(
+    graph: Graph, pair: Any, rival: float
+) -> tuple[float, float, float, float, float, float]:
     own = pair.first_score / SCORE_SCALE
-    margin = own - max(_best_rival(graph, at, pair.earlier), _best_rival(graph, at, pair.later))
+    margin = own - rival
     # Being the best of one record says little, as every record has a best. Of both, it says much.
     mutual = graph.rows[pair.earlier].unique_source * graph.rows[pair.later].unique_source > 0
     return (
@@ -56,25 +89,10 @@ def rival_features(graph: Graph, at: int) -> tuple[float, float, float, float, f
     )
 
 
-@leaf
-def _best_rival(graph: Graph, at: int, row: int) -> float:
-    """The best score of `row` with another record of its partner's source, if that is unique."""
-    source = graph.rows[partner_of(graph.pairs[at], row)].unique_source
-    best = _NO_RIVAL
-    other = graph.rows[row].first_pair if source else NONE
-    while other != NONE:
-        rival = graph.pairs[other]
-        same_source = graph.rows[partner_of(rival, row)].unique_source == source
-        if other != at and same_source and rival.scored and not rival.conflict:
-            best = max(best, rival.first_score / SCORE_SCALE)
-        other = next_pair(rival, row)
-    return best
-
-
 @kernel
 def all_rival_features(graph: Graph, pairs: Array) -> Array:
     features = np.zeros((len(pairs), RIVAL_FEATURES))
     for line, at in enumerate(pairs):
-        for i, feature in enumerate(rival_features(graph, at)):
+        for i, feature in enumerate(_features(graph, graph.pairs[at], _best_of_both(graph, at))):
             features[line, i] = feature
     return features

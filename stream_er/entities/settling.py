@@ -8,6 +8,7 @@ import numpy as np
 from stream_er.entities.changes import STALE, Changes, note
 from stream_er.entities.clustering import cluster
 from stream_er.entities.graph import (
+    MATCH,
     NONE,
     Graph,
     drop_pair,
@@ -17,8 +18,8 @@ from stream_er.entities.graph import (
     partner_of,
 )
 from stream_er.entities.identity import assign_ids
-from stream_er.entities.rivals import rescore
-from stream_er.entities.statuses import REVIEW_SCORE, set_status, update_statuses
+from stream_er.entities.rivals import best_rival, leaders, rescore, rival_of, score_against
+from stream_er.entities.statuses import set_status, update_statuses
 from stream_er.kernels import Array, kernel
 
 
@@ -37,45 +38,65 @@ def as_array(items: list[int]) -> Array:
 
 @kernel
 def add_pairs(graph: Graph, scored: Array, seeds: list[int], changes: Changes) -> None:
+    """A pair that has been scored is passed over, since one model gives one answer."""
+    contests = no_rows()
     for new in scored:
         at = ensure_pair(graph, new.row, new.partner)
         pair = graph.pairs[at]
-        pair.scored, pair.first_score, pair.conflict = True, new.score, new.conflict
-        rescore(graph, at)
-        note(changes, 0, STALE, pair.later, 0, 0)
-        seeds.append(new.row)
-    for new in scored:
-        _revise_rivals(graph, new.row, new.partner, seeds, changes)
+        if not pair.scored:
+            pair.scored, pair.first_score, pair.conflict = True, new.score, new.conflict
+            rescore(graph, at)
+            note(changes, 0, STALE, pair.later, 0, 0)
+            seeds.append(new.row)
+            _note_contests(graph, at, contests)
+    revise_rivals(graph, contests, seeds, changes)
 
 
 @kernel
-def remove_pair(graph: Graph, at: int, seeds: list[int], step: int, changes: Changes) -> None:
-    pair = graph.pairs[at]
-    earlier, later = np.int64(pair.earlier), np.int64(pair.later)
-    set_status(graph, at, NONE, step, changes)
-    note(changes, step, STALE, int(later), 0, 0)
+def remove_pair(graph: Graph, at: int, contests: list[int], changes: Changes) -> None:
+    """The caller revises rivals after its last removal, so that their order leaves no trace."""
+    set_status(graph, at, NONE, 0, changes)
+    note(changes, 0, STALE, graph.pairs[at].later, 0, 0)
+    _note_contests(graph, at, contests)
     drop_pair(graph, at)
-    _revise_rivals(graph, int(earlier), int(later), seeds, changes)
 
 
 @kernel
-def _revise_rivals(graph: Graph, a: int, b: int, seeds: list[int], changes: Changes) -> None:
-    """Rescore the pairs for which that of `a` and `b` is, or was, a rival."""
-    for row, partner in ((a, b), (b, a)):
-        at = graph.rows[row].first_pair if graph.rows[partner].unique_source else NONE
+def _note_contests(graph: Graph, at: int, contests: list[int]) -> None:
+    """A contest is among one row's pairs with one unique source, which is its lowest byte."""
+    pair = graph.pairs[at]
+    for row in (pair.earlier, pair.later):
+        source = graph.rows[partner_of(pair, row)].unique_source
+        if source:
+            contests.append(row * 256 + source)
+
+
+@kernel
+def revise_rivals(graph: Graph, contests: list[int], seeds: list[int], changes: Changes) -> None:
+    """Rescore the pairs whose rivals have changed."""
+    if not contests:
+        return
+    for contest in np.unique(as_array(contests)):
+        row, source = divmod(contest, 256)
+        two_best = leaders(graph, row, source)
+        at = graph.rows[row].first_pair
         while at != NONE:
             pair = graph.pairs[at]
-            before = pair.score
-            if pair.scored and rescore(graph, at):
-                note(changes, 0, STALE, pair.later, 0, 0)
-                seeds.append(row)
-                if max(before, pair.score) >= REVIEW_SCORE:
-                    seeds.append(partner_of(pair, row))
+            partner = partner_of(pair, row)
+            if pair.scored and graph.rows[partner].unique_source == source:
+                rival = max(rival_of(pair, two_best), best_rival(graph, at, partner))
+                score = score_against(graph, pair, rival)
+                if score != pair.score:
+                    note(changes, 0, STALE, pair.later, 0, 0)
+                    seeds.append(row)
+                    if is_link(pair):  # which may be about to break
+                        seeds.append(partner)
+                    pair.score = score
             at = next_pair(pair, row)
 
 
 @kernel
-def component(graph: Graph, seeds: list[int]) -> Array:
+def component(graph: Graph, seeds: list[int], within_entities: bool) -> Array:
     """The rows that links lead to from the seeds, in order."""
     reached = no_rows()
     for row in seeds:
@@ -90,7 +111,8 @@ def component(graph: Graph, seeds: list[int]) -> Array:
         while at != NONE:
             pair = graph.pairs[at]
             partner = partner_of(pair, row)
-            if is_link(pair) and not graph.rows[partner].place:
+            leads_on = pair.status == MATCH if within_entities else is_link(pair)
+            if leads_on and not graph.rows[partner].place:
                 graph.rows[partner].place = 1
                 reached.append(partner)
             at = next_pair(pair, row)
@@ -104,7 +126,7 @@ def component(graph: Graph, seeds: list[int]) -> Array:
 @kernel
 def settle(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> None:
     """Recluster the seeds' components, and note how entities, matches and reviews changed."""
-    rows = component(graph, seeds)
+    rows = component(graph, seeds, False)
     for place, row in enumerate(rows):
         graph.rows[row].place = place + 1
     inside, touching = no_rows(), no_rows()

@@ -9,6 +9,7 @@ import numpy as np
 from stream_er.engine import Engine
 from stream_er.engine.reporting import probability
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
+from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.kernels import Array
 from stream_er.queries.contributions import Contribution, contributions
 from stream_er.records import Judgement, RecordKey
@@ -24,6 +25,8 @@ Reason = Literal[
     "outweighed",
 ]
 
+_SHOWN_LINKS = 10  # a path through a very large entity can have thousands
+
 
 class Step(msgspec.Struct, frozen=True):
     left: RecordKey
@@ -37,7 +40,7 @@ class Explanation(msgspec.Struct, frozen=True):
     together: bool
     reason: Reason
     summary: str
-    steps: list[Step]  # the links from one record to the other, or else the pair itself
+    steps: list[Step]  # the first links from one record to the other, or else the pair itself
     model: str
 
 
@@ -48,11 +51,14 @@ def explain(engine: Engine, left: RecordKey, right: RecordKey) -> Explanation:
     if together:
         path = _shortest_path(engine, a, b)
         reason = "linked"
-        summary = "linked: " + " = ".join(str(engine.catalog.keys[row]) for row in path)
+        names = [str(engine.catalog.keys[row]) for row in path]
+        if len(path) > _SHOWN_LINKS + 1:
+            names[_SHOWN_LINKS:-1] = [f"({len(path) - _SHOWN_LINKS - 1:,} more)"]
+        summary = "linked: " + " = ".join(names)
     else:
         path = [a, b]
         reason, summary = _why_apart(engine, a, b)
-    steps = [_step(engine, *ends) for ends in pairwise(path)]
+    steps = [_step(engine, *ends) for ends in pairwise(path[: _SHOWN_LINKS + 1])]
     return Explanation(together, reason, summary, steps, engine.model.version)
 
 
@@ -107,7 +113,8 @@ def _why_apart(engine: Engine, a: int, b: int) -> tuple[Reason, str]:
             return "same_source", f"the rules keep records of {source} from being compared"
         return "never_a_candidate", "never a plausible candidate of each other"
     for row, other in ((a, b), (b, a)):
-        if (rival := _rival(engine, row, other, pair)) is not None:
+        rival = _rival(engine, row, other, pair)
+        if rival is not None and pair["first_score"] >= REVIEW_SCORE:
             return "better_rival", (
                 f"{keys[row]} fits {keys[rival]} at least as well, "
                 f"and {keys[other].source} holds each entity once"
@@ -125,7 +132,8 @@ def _rival(engine: Engine, row: int, other: int, pair: Any) -> int | None:
     sources = engine.resolver.graph.rows["unique_source"]
     pairs = engine.resolver.pairs_of(np.array([row]))
     partners: Array = pairs["earlier"] + pairs["later"] - row
-    is_rival = (pairs["first_score"] >= pair["first_score"]) & pairs["scored"] & (partners != other)
+    is_rival = (pairs["first_score"] >= pair["first_score"]) & pairs["scored"]
+    is_rival &= ~pairs["conflict"] & (partners != other)
     rivals = np.append(engine.resolver.members(row), partners[is_rival])
     rivals = rivals[sources[rivals] == sources[other]]
     return int(rivals[0]) if sources[other] != NONE and len(rivals) else None

@@ -78,12 +78,10 @@ def search(engine: Engine, record: Record) -> list[Hit]:
     """The stored records that plausibly match, best first."""
     scored = engine.active.matcher.search([record])
     scores = np.where(scored["conflict"], scored["score"].clip(max=CONFLICT_SCORE), scored["score"])
+    ranked = sorted(zip(scores.tolist(), scored["partner"].tolist(), strict=True), reverse=True)
+    entities = engine.resolver.entities
     return [
-        Hit(
-            engine.catalog.record(row), entity_id(engine.resolver.entities[row]), probability(score)
-        )
-        for score, row in sorted(zip(scores.tolist(), scored["partner"].tolist(), strict=True))[
-            ::-1
-        ]
+        Hit(engine.catalog.record(row), entity_id(entities[row]), probability(score))
+        for score, row in ranked
         if score >= REVIEW_SCORE
     ]

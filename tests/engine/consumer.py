@@ -1,0 +1,50 @@
+"""What a consumer of the events knows. It checks each event against those before it."""
+
+from stream_er.engine.events import EntityEvent, MatchEvent, ReviewEvent
+
+
+class Consumer:
+    def __init__(self):
+        self.entity_of, self.members, self.successors, self.seen_ids = {}, {}, {}, set()
+        self.matches, self.reviews = {}, {}  # the last event for each open pair
+        self.last_event = 0
+
+    def __call__(self, events):
+        for event in events:
+            self.last_event += 1
+            assert event.event_id == self.last_event
+            if isinstance(event, EntityEvent):
+                self._move(event)
+            elif isinstance(event, MatchEvent | ReviewEvent):
+                self._tell(event)
+
+    def _move(self, event):
+        old, new = event.previous_id, event.entity_id
+        assert event.records
+        for key in event.records:
+            assert self.entity_of.pop(key, None) == old
+        if old:
+            self.members[old] -= set(event.records)
+            assert (not self.members[old]) == (event.change in ("merged", "deleted"))
+            if not self.members[old]:
+                del self.members[old]
+        if new:
+            assert new in self.members or new not in self.seen_ids, "a retired id came back"
+            if event.change in ("created", "changed"):
+                assert (new not in self.seen_ids) == (event.change == "created")
+            self.seen_ids.add(new)
+            self.members.setdefault(new, set()).update(event.records)
+            self.entity_of.update(dict.fromkeys(event.records, new))
+        if event.change == "merged":
+            assert int(new[1:]) < int(old[1:])
+            self.successors[old] = new
+
+    def _tell(self, event):
+        assert event.left < event.right
+        told = self.matches if isinstance(event, MatchEvent) else self.reviews
+        ends = frozenset((event.left, event.right))
+        if event.retracted:
+            del told[ends]
+        else:
+            assert ends not in self.matches
+            told[ends] = event

@@ -1,0 +1,167 @@
+"""The resolver alone, on random scores with ties, conflicts and bonds, against the oracle."""
+
+import random
+
+import numpy as np
+import pytest
+
+from stream_er.entities import changes as change
+from stream_er.entities.graph import DISTINCT, MATCH, NONE, SCORED
+from stream_er.entities.packing import pack
+from stream_er.entities.resolver import Resolver
+from tests.entities.oracle import Oracle, contradicts, partition
+
+WEIGHTS = np.array([-0.2, 1.0, 2.0, 1.0, 0.3, 0.1])
+CODES = {"match": MATCH, "distinct": DISTINCT, None: NONE}
+SCORES = [-900, -300, -140, -139, -20, -1, 0, 0, 30, 60, 100, 100, 150, 300, 300, 340, 900, 2000]
+
+
+class World:
+    def __init__(self, seed, unique_share, crowd_share=0.0):
+        self.dice, self.seed = random.Random(seed), seed
+        self.unique_share, self.crowd_share = unique_share, crowd_share
+        self.resolver = Resolver(WEIGHTS)
+        self.ties, self.unique, self.labels, self.crowd = {}, {}, {}, set()
+        self.row_count = self.model = 0
+        self.ids, self.matches, self.reviews = {}, set(), set()
+
+    def score(self, rows, partners):
+        lines = []
+        for row, partner in zip(map(int, rows), map(int, partners), strict=True):
+            dice = random.Random(hash((self.seed, self.model, *sorted((row, partner)))))
+            in_crowd = len({row, partner} & self.crowd)
+            scores = [SCORES, SCORES[:10], [*SCORES[-4:] * 5, 0, -140]][in_crowd]
+            conflict = dice.random() < (0.003 if in_crowd == 2 else 0.08)
+            if self.unique.get(row, -1) != self.unique.get(partner):
+                lines.append((row, partner, dice.choice(scores), conflict))
+        return np.array(lines, SCORED)
+
+    def candidates(self, row, among):
+        others = [other for other in among if other != row]
+        partners = set(self.dice.sample(others, min(len(others), self.dice.randrange(4))))
+        if row in self.crowd:
+            crowd = [other for other in others if other in self.crowd]
+            partners |= set(self.dice.sample(crowd, min(len(crowd), 3)))
+        return self.score([row] * len(partners), sorted(partners))
+
+    def new_row(self, tie, source):
+        row, self.row_count = self.row_count, self.row_count + 1
+        self.ties[row] = tie
+        if source:
+            self.unique[row] = source
+        if self.dice.random() < (0.1 if source else 1) * self.crowd_share:
+            self.crowd.add(row)
+        self.resolver.describe_rows(np.array([row]), np.array([tie]), np.array([source]))
+        return row
+
+    def add(self):
+        source = self.dice.choice([1, 2]) if self.dice.random() < self.unique_share else 0
+        row = self.new_row(self.dice.getrandbits(32), source)
+        self.resolver.admit(np.array([row]), self.candidates(row, self.ties), self.score)
+
+    def _detach(self, rows):
+        neighbours = self.resolver.neighbours(np.array(rows))
+        for row in rows:
+            del self.ties[row]
+        scored = [self.candidates(row, self.ties) for row in neighbours.tolist()]
+        scored.append(self.score(*self.resolver.bridges(neighbours)))
+        self.resolver.detach(np.array(rows))
+        return scored
+
+    def delete(self):
+        rows = sorted(self.dice.sample(list(self.ties), self.dice.choice([1, 1, 1, 3])))
+        self.resolver.attach(np.concatenate(self._detach(rows)), self.score)
+        self.labels = {ends: label for ends, label in self.labels.items() if not ends & set(rows)}
+        self.resolver.settle(removed=np.array(rows))
+
+    def update(self):
+        old = self.dice.choice(list(self.ties))
+        tie, scored = self.ties[old], self._detach([old])
+        new = self.new_row(tie, self.unique.get(old, 0))
+        self.resolver.hand_over(old, new)
+        self.ids[new] = self.ids.pop(old)
+        for ends in [ends for ends in self.labels if old in ends]:
+            (other,) = ends - {old}
+            self._label(new, other, self.labels.pop(ends))
+        scored.append(self.candidates(new, self.ties))
+        self.resolver.attach(np.concatenate(scored), self.score)
+        self.resolver.settle(removed=np.array([old]))
+
+    def _label(self, a, b, label):
+        self.labels[frozenset((a, b))] = label
+        if label is None:
+            del self.labels[frozenset((a, b))]
+        self.resolver.judge(a, b, CODES[label])
+
+    def judge(self):
+        known = self.dice.choice([self.labels, self.matches, self.reviews, ()])
+        ends = sorted(map(sorted, known))
+        a, b = self.dice.choice(ends) if ends else self.dice.sample(list(self.ties), 2)
+        label = self.dice.choice(list(CODES))
+        if not contradicts({**self.labels, frozenset((a, b)): label}):
+            self._label(a, b, label)
+            self.resolver.settle()
+
+    def rematch(self):
+        self.model += 1
+        scored = np.concatenate([self.candidates(row, self.ties) for row in self.ties])
+        self.resolver.replace_scores(np.array(list(self.ties)), scored, WEIGHTS, self.score)
+        self.resolver.settle()
+
+    def restart(self):
+        rows, serials = np.array(list(self.ties)), np.arange(self.row_count)
+        packed = list(pack(self.resolver.graph, rows, serials))
+        self.resolver = Resolver(WEIGHTS, self.resolver.last_entity)
+        sources = [self.unique.get(row, 0) for row in self.ties]
+        self.resolver.describe_rows(rows, np.array(list(self.ties.values())), np.array(sources))
+        self.resolver.restore(rows, packed, serials)
+        assert list(pack(self.resolver.graph, rows, serials)) == packed
+
+    def follow_changes(self):
+        """Returns the ids from before them."""
+        before = dict(self.ids)
+        for _, kind, row, first, second in sorted(self.resolver.take_changes().tolist()):
+            is_match = kind in (change.MATCHED, change.MATCH_RETRACTED)
+            told, ends = self.matches if is_match else self.reviews, frozenset((row, first))
+            if kind <= change.JOINED:
+                assert self.ids.pop(row, NONE) == first
+                self.ids.update({row: second} if second else {})
+            elif kind in (change.MATCHED, change.REVIEW_ASKED):
+                assert ends not in told
+                told.add(ends)
+            elif kind != change.STALE:
+                told.remove(ends)
+        return before
+
+    def run(self, steps):
+        actions = [self.add, self.delete, self.update, self.judge, self.rematch, self.restart]
+        for _ in range(steps):
+            last_id = self.resolver.last_entity
+            (action,) = self.dice.choices(actions, [40, 15, 15, 25, 1, 4])
+            action() if len(self.ties) > 4 else self.add()
+            before, pairs = self.follow_changes(), self.resolver.all_pairs()
+            names = range(self.row_count)
+            oracle = Oracle(self.ties, self.unique, pairs, names, self.labels, WEIGHTS)
+            assert self.ids == {row: self.resolver.entities[row] for row in self.ties}
+            assert partition(self.ids) == oracle.entities
+            assert (self.matches, self.reviews) == (oracle.matches, oracle.reviews)
+            oracle.check_ids(before, self.ids, last_id)
+            row = self.dice.choice(list(self.ties))
+            assert self.resolver.members(row).tolist() == sorted(oracle.group_of[row])
+
+
+@pytest.mark.parametrize("unique_share", [0, 0.3, 1])
+@pytest.mark.parametrize("seed", range(8))
+def test_small_tangled_graphs(seed, unique_share):
+    World(seed, unique_share).run(150)
+
+
+@pytest.mark.parametrize("unique_share", [0, 0.1])
+@pytest.mark.parametrize("seed", [1])
+def test_large_entities_with_bonds(seed, unique_share):
+    world = World(seed, unique_share, crowd_share=0.9)
+    while world.resolver.all_pairs()["bond"].sum() < 10:
+        assert world.row_count < 400, "no record is bonded"
+        world.add()
+        world.follow_changes()
+    world.run(40)
