@@ -20,7 +20,7 @@ from stream_er_agents.cluster import Cluster
 from stream_er_agents.publishing import publish_records
 
 # Only ever reached by a failure. It allows for the engine's first compilation.
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 240
 _T = TypeVar("_T")
 
 

@@ -1,6 +1,7 @@
 """A worker's life: recover, serve until a signal or an error, and stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -72,6 +73,7 @@ async def _run(settings: Settings, store: Store, cluster: Cluster, thread: Execu
         agents = Agents(cluster, store.directory, Intake(settings, positions), log, resolver)
         await stack.enter_async_context(agents)
 
+        _calm_garbage_collector()
         stopping = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -99,6 +101,12 @@ async def _serve(
     errors = [task.exception() for task in tasks if task in done and not task.cancelled()]
     for error in filter(None, errors):
         raise error
+
+
+def _calm_garbage_collector() -> None:
+    """A batch makes many short-lived objects, and each full collection would stall the stream."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _report_unawaited(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
