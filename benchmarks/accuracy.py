@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/accuracy.py DATA_FOLDER [SET ...] [--leave-out domain] [--labels 200]
 
-Sets that share a source of records, such as the two DBLP sets, leave together.
+Sets whose names begin alike, such as dblp-acm and dblp-scholar, share records and leave together.
 """
 
 import argparse
@@ -31,14 +31,12 @@ LABEL_ROUNDS = 4
 
 
 def held_out(target: LabelledSet, sets: list[LabelledSet], leave_out: str) -> set[str]:
-    sources = {record.key.source for record in target.records}
+    family = target.name.split("-")[0]
     return {
         other.name
         for other in sets
-        if other.name == target.name
+        if other.name.split("-")[0] == family
         or (leave_out == "domain" and other.domain == target.domain)
-        or (other.rules.link_only and target.rules.link_only and other.domain == target.domain)
-        and any(record.key.source in sources for record in other.records[:100])
     } & read_library().keys()
 
 

@@ -8,18 +8,20 @@ from pathlib import Path
 from typing import Any, Self
 
 from stream_er import training
-from stream_er.engine import Engine
+from stream_er.engine import Engine, state
 from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
-from stream_er.errors import ContradictionError, InputError, StoreError
+from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
 from stream_er.ingesting import CHUNK, Added, Ingest, Progress
+from stream_er.inputs import Key, as_key, read_file, to_records
+from stream_er.models import Model
 from stream_er.queries import explaining, lookup, reviews
 from stream_er.records import Judgement, Label, Record, RecordKey, Rules, to_record
-from stream_er.inputs import Key, as_key, read_file, to_records
 from stream_er.settings import Settings, load_settings
 from stream_er.storage import Store
 
 _Collect = Callable[[list[Event]], None]
+_CHECK_INTERVAL = 20  # records between two looks at whether the model should adapt
 
 
 class Deduplicator:
@@ -42,6 +44,8 @@ class Deduplicator:
         self._store = Store(Path(directory), create=create)
         self._engine: Engine | None = None
         self._is_closed = False
+        self._checked_at: int | None = None
+        self._declined: Model | None = None  # so that the same records are not tried again
         try:
             self._apply([])
         except BaseException:
@@ -124,9 +128,30 @@ class Deduplicator:
         self._finish_matching(lambda events: None)
         return proposal
 
+    def models(self) -> list[Model]:
+        """The models that the store keeps, oldest first."""
+        return [state.read_model(self._store, version) for version in self.engine.versions]
+
+    def model(self, version: str | int | None = None) -> Model:
+        """A kept model by its version or its number. By default, the one in use."""
+        if version is None:
+            return self.engine.next_model
+        for kept in reversed(self.engine.versions):
+            if str(version) in (kept, kept.split("-")[0]):
+                return state.read_model(self._store, kept)
+        raise ModelError(f"the store keeps no model {version}: it has {self.engine.versions}")
+
+    def pin(self, model: Model | None = None) -> None:
+        """Use this model, by default the present one, and stop adapting unasked."""
+        self._apply([Switch(model.to_bytes() if model else None, pin=True)])
+        self._finish_matching(lambda events: None)
+
+    def unpin(self) -> None:
+        self._apply([Switch(pin=False)])
+
     def entity(self, key_or_id: Key | str) -> lookup.Entity:
         """The entity of a record, or the one with an id. A retired id leads to its successor."""
-        engine = self._matched()
+        engine = self.matched()
         if isinstance(key_or_id, str):
             row = lookup.row_in_entity(engine, key_or_id)
         else:
@@ -134,12 +159,12 @@ class Deduplicator:
         return lookup.entity_at(engine, row, self.settings.golden)
 
     def entities(self) -> Iterator[lookup.Entity]:
-        engine = self._matched()
+        engine = self.matched()
         return (lookup.entity_at(engine, r, self.settings.golden) for r in lookup.founders(engine))
 
     def assignments(self) -> dict[RecordKey, str]:
         """Every record's entity id."""
-        return dict(lookup.assignments(self._matched()))
+        return dict(lookup.assignments(self.matched()))
 
     def search(self, row: Mapping[str, Any], *, source: str = "search") -> list[lookup.Hit]:
         """The stored records that may be this one, best first. Nothing is inserted."""
@@ -151,33 +176,50 @@ class Deduplicator:
             id_column=names.id_column,
             source_column=names.source_column,
         )
-        return lookup.search(self._matched(), record)
+        return lookup.search(self.matched(), record)
 
     def explain(self, left: Key, right: Key) -> explaining.Explanation:
-        return explaining.explain(self._matched(), as_key(left), as_key(right))
+        return explaining.explain(self.matched(), as_key(left), as_key(right))
 
     def questions(self, count: int) -> list[reviews.Question]:
         """The unjudged pairs whose answers would help most."""
-        return reviews.questions(self._matched(), count)
+        return reviews.questions(self.matched(), count)
 
     def _ingest(
         self, read: Callable[[], Iterable[Record]], rules: Rules | None, collect: _Collect
     ) -> Added:
         if rules is None and self.settings.rules != Rules():
             rules = self.settings.rules
+        # Before the records are checked, or an unchanged one could expire and not come back.
+        if expiry := self._expiry():
+            collect(self._apply(expiry))
         ingest = Ingest(self.engine, read, self._on_progress)
-        if opening := [*self._expiry(), *([Switch(rules=rules)] if rules else [])]:
-            collect(self._apply(opening))
+        if rules is not None and rules != self.engine.next_rules:
+            self._checked_at = None
+            for event in (events := self._apply([Switch(rules=rules)])):
+                if isinstance(event, RefusalEvent):
+                    raise InputError(event.reason)
+            collect(events)
         for batch in ingest.batches():
             collect(self._apply(batch))
-        if training.is_due(self._store, self.settings, current=self.engine.next_model):
+        if self._should_adapt():
             self._retrain(collect)
         self._finish_matching(collect)
         return ingest.added
 
+    def _should_adapt(self) -> bool:
+        """Labels wait for `train`, so that judging never makes the next `add` slow."""
+        serial = self.engine.catalog.next_serial
+        if self._checked_at is not None and serial < self._checked_at + _CHECK_INTERVAL:
+            return False
+        self._checked_at = serial
+        tried = self._declined or self.engine.next_model
+        return training.is_due(self._store, self.settings, current=tried, for_labels=False)
+
     def _retrain(self, collect: _Collect) -> training.Proposal:
         self._on_progress("Training", 0, 1)
         proposal = training.retrain(self._store, self.settings, current=self.engine.next_model)
+        self._declined = None if proposal.promoted else proposal.model
         if proposal.promoted:
             collect(self._apply([Switch(proposal.model.to_bytes())]))
         self._on_progress("Training", 1, 1)
@@ -189,7 +231,7 @@ class Deduplicator:
             collect(self._apply([Rematch(CHUNK)]))
             self._on_progress("Matching", total - self.engine.waiting, total)
 
-    def _matched(self) -> Engine:
+    def matched(self) -> Engine:
         """The engine, after finishing any matching that an interrupted run left undone."""
         if self.engine.rematching:
             self._finish_matching(lambda events: None)

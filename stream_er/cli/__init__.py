@@ -3,9 +3,11 @@
 import click
 
 from stream_er.cli.common import Commands
+from stream_er.cli.demo import demo
 from stream_er.cli.files import export, resolve
+from stream_er.cli.models import model
 from stream_er.cli.records import delete, entity, explain, purge, search
-from stream_er.cli.reviews import judge, review, train
+from stream_er.cli.reviews import judge, quality, review, train
 from stream_er.cli.service import produce, retrainer, worker
 
 
@@ -16,8 +18,8 @@ def main() -> None:
 
 
 for command in (
-    *(resolve, export, entity, search, explain, delete, purge),
-    *(judge, review, train),
+    *(demo, resolve, export, entity, search, explain, delete, purge),
+    *(judge, review, train, quality, model),
     *(worker, retrainer, produce),
 ):
     main.add_command(command)

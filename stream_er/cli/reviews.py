@@ -1,4 +1,4 @@
-"""Teaching the model: `judge`, `review` and `train`."""
+"""Teaching the model: `judge`, `review`, `train` and `quality`."""
 
 import getpass
 from pathlib import Path
@@ -49,7 +49,7 @@ def export_questions(store: "Deduplicator", count: int, out: Path) -> None:
     from stream_er.review_files import write_questions
 
     questions = store.questions(count)
-    write_questions(out, questions)
+    write_questions(out, questions, ("score", [question.score for question in questions]))
     say(f"Wrote {len(questions):,} pairs to {out}. Fill in `label` with match or distinct.")
 
 
@@ -78,3 +78,36 @@ def train(store: "Deduplicator") -> None:
     proposal = store.train()
     outcome = "Promoted" if proposal.promoted else "Kept"
     say(f"{outcome} model {store.engine.model.version}: {proposal.reason}.")
+
+
+@click.group()
+def quality() -> None:
+    """Measure precision and recall from a few labels."""
+
+
+@quality.command()
+@on_existing_store
+@click.option("--count", type=click.IntRange(min=2), default=200, show_default=True)
+@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
+@out_option
+def sample(store: "Deduplicator", count: int, seed: int, out: Path) -> None:
+    """Write a stratified sample of pairs to label."""
+    from stream_er.evaluation.audits import write_audit
+
+    written = write_audit(store.matched(), count, out, seed)
+    say(f"Wrote {written:,} pairs to {out}. Fill in `label`, then run `quality estimate`.")
+
+
+@quality.command()
+@click.argument("file", type=Path)
+def estimate(file: Path) -> None:
+    """Estimate quality from a labelled sample, with 95% intervals."""
+    from stream_er.evaluation.audits import read_audit
+
+    found = read_audit(file)
+    for name, figure in ("precision", found.precision), ("recall", found.recall), ("F1", found.f1):
+        click.echo(f"{name:10}{figure.value:.3f}  ({figure.low:.3f} to {figure.high:.3f})")
+    say(
+        f"From {found.label_count:,} labels, over the pairs that the store keeps. "
+        "Duplicates that were never plausible candidates are outside the estimate."
+    )

@@ -79,7 +79,7 @@ def _worth(encoded: Encoded, record: Any, value: Any) -> float:
     rarity = 0.01
     for w in range(record.word + value.word, record.word + value.word + value.word_count):
         rarity += encoded.words[w].rarity
-    return rarity * np.float32(value.damping) ** 3
+    return rarity * np.float32(value.damping) ** 2
 
 
 @leaf

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_er.encoding.lookup import Lookup, lookup_of, position
 from stream_er.encoding.words import word_hash
-from stream_er.kernels import Array, kernel, leaf, combine
+from stream_er.kernels import Array, combine, kernel, leaf
 from stream_er.values import nickname_pairs
 
 MAX_EDIT_LENGTH = 62  # one bit a letter in a 64-bit word

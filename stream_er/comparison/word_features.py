@@ -96,5 +96,5 @@ def _total_side(
                 total.shared_numbers += shared * (likeness >= 0.9)
                 total.unshared_numbers += value.damping * (likeness < 0.9) * comparable
             elif is_text and word.shape == MIXED:
-                total.shared_codes = max(total.shared_codes, shared * (likeness >= 0.9))
+                total.shared_codes = max(total.shared_codes, word.rarity * (likeness >= 0.9))
                 total.unshared_codes = max(total.unshared_codes, rarity * (likeness < 0.9))

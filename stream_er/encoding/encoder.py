@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -33,7 +34,9 @@ class Encoder:
         return cls(infer_schema([], kinds), Statistics.empty(), Embedding.empty(), none)
 
     @classmethod
-    def adapt(cls, shuffled: Sequence[Record], kinds: Mapping[str, str]) -> Self:
+    def adapt(
+        cls, shuffled: Sequence[Record], kinds: Mapping[str, str], word_vectors: str | None = None
+    ) -> Self:
         schema = infer_schema(shuffled, kinds)
         encoded = split_words(shuffled, schema)
         statistics = Statistics.count(encoded)
@@ -41,7 +44,8 @@ class Encoder:
         fields, of_value = np.unique(encoded.values["field"], return_inverse=True)
         worth = np.bincount(of_value, encoded.values["rarity"] + 0.2)
         best = fields[np.argsort(-worth, kind="stable")[:OWN_FIELDS]]
-        return cls(schema, statistics, Embedding.train(encoded), best)
+        embedding = Embedding.train(encoded, Path(word_vectors) if word_vectors else None)
+        return cls(schema, statistics, embedding, best)
 
     @property
     def is_cold(self) -> bool:

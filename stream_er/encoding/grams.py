@@ -47,12 +47,12 @@ def read_grams(encoded: Encoded, row: int, rarity: Array, grams: Grams) -> float
             gram = gram_of(
                 text[at - 1] if at > start else 0, text[at], text[at + 1] if at + 1 < end else 0
             )
-            if grams.weights[gram] == 0:
-                weight = rarity[gram] * value.damping
+            weight, before = rarity[gram] * value.damping, grams.weights[gram]
+            if weight > before:  # a gram counts once, where it weighs most
                 grams.weights[gram] = weight
                 grams.listed[count] = gram
-                squares += weight * weight
-                count += 1
+                squares += weight * weight - before * before
+                count += before == 0
     grams.count[0] = count
     return squares
 

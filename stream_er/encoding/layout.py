@@ -29,7 +29,7 @@ WORD = np.dtype(
         ("length", "i1"),
         ("shape", "i1"),
         ("value", "i2"),
-        ("repeated", "?"),  # an earlier word of the record is the same
+        ("repeated", "?"),  # the record has this word elsewhere, and it counts there
     ],
     align=True,
 )

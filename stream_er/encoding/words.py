@@ -25,7 +25,7 @@ from stream_er.values import Field, Kind, Schema, normalise
 
 _SPACE, _NEWLINE = 32, 10
 _MAX_CHARACTERS = 2000  # of a raw value: more than its words can use
-_UNDAMPED_WORDS = 8
+_UNDAMPED_WORDS, _DAMPING_POWER = 10, 0.75
 _CELL = np.dtype([("row", "i8"), ("field", "i8"), ("kind", "i8"), ("start", "i8")])
 
 
@@ -91,8 +91,6 @@ def _lay_out(cells: Array, order: Array, lines: Array, out: Encoded) -> tuple[in
                     word = out.words[words]
                     word.text, word.value = letters - record.text, values - record.value
                     at = _read_word(lines, at + 1, word, out.text, letters)
-                    for earlier in range(record.word, words):
-                        word.repeated |= out.words[earlier].hash == word.hash
                     more = lines[at] == _SPACE
                     value.word_count += 1
                     letters += word.length
@@ -103,12 +101,27 @@ def _lay_out(cells: Array, order: Array, lines: Array, out: Encoded) -> tuple[in
             for at in range(letters - value.length, letters):
                 state = fnv(state, out.text[at])
             value.hash = combine(value.field, state)
-            value.damping = min(1.0, np.sqrt(_UNDAMPED_WORDS / value.word_count))
+            value.damping = min(1.0, (_UNDAMPED_WORDS / value.word_count) ** _DAMPING_POWER)
             record.hash = combine(record.hash, value.hash)
             values += 1
         record.value_count, record.word_count = values - record.value, words - record.word
+        _mark_repeats(out, record)
         cell = end
     return values, words, letters
+
+
+@leaf
+def _mark_repeats(out: Encoded, record: Any) -> None:
+    """A word counts once, where it weighs most: in the title rather than the description."""
+    for w in range(record.word, record.word + record.word_count):
+        word = out.words[w]
+        for e in range(record.word, w):
+            earlier = out.words[e]
+            if earlier.hash == word.hash and not earlier.repeated:
+                damping = out.values[record.value + word.value].damping
+                earlier.repeated = damping > out.values[record.value + earlier.value].damping
+                word.repeated = not earlier.repeated
+                break
 
 
 @leaf

@@ -16,23 +16,10 @@ from stream_er.kernels import Array
 from stream_er.models.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.models.checking import check_arrays
 from stream_er.models.classifier import Classifier
+from stream_er.models.provenance import Provenance
 from stream_er.models.trees import Trees
-from stream_er.records import Rules
 
 STARTER_FOLDER = resources.files("stream_er.models") / "starter"
-
-
-class Provenance(msgspec.Struct, frozen=True):
-    """What a model learned from."""
-
-    sources: tuple[str, ...]  # the labelled sets that it transfers from
-    record_count: int = 0  # of the store, when the model was adapted to it
-    next_serial: int = 0
-    columns: tuple[str, ...] = ()
-    rules: Rules = Rules()
-    label_count: int = 0
-    label_digest: str = ""
-    kinds: dict[str, str] = {}  # the user's overrides
 
 
 class _Head(msgspec.Struct):

@@ -34,6 +34,15 @@ class ModelSettings(_Section, frozen=True):
     pinned: bool = False
 
 
+class TrainingSettings(_Section, frozen=True):
+    # How a model adapts where there are no labels.
+    method: Literal["self_training", "instance_weighting", "fellegi_sunter"] = "self_training"
+    # Folders with labelled sets of your own, to transfer from beside the library's.
+    sources: tuple[str, ...] = ()
+    # A fastText .bin or .vec file from which the word vectors start.
+    word_vectors: str | None = None
+
+
 GoldenRule = Literal["most_frequent", "newest", "longest", "source_priority"]
 
 
@@ -50,5 +59,6 @@ class Settings(_Section, frozen=True):
     rules: Rules = Rules()
     store: StoreSettings = StoreSettings()
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    training: TrainingSettings = TrainingSettings()
     golden: GoldenSettings = msgspec.field(default_factory=GoldenSettings)
     kafka: KafkaSettings = KafkaSettings()

@@ -1,41 +1,92 @@
-"""Adapting a model to a store's records and labels, and deciding whether it earned its place."""
+"""Adapting a model to a store's records and labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+import numpy as np
+from msgspec import structs
 
+from stream_er.comparison.vector import SHARED_COUNT
 from stream_er.encoding import Encoder
+from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.models import Model
-from stream_er.models.classifier import Classifier
-from stream_er.records import Judgement, Record, Rules
-from stream_er.settings import Settings
-from stream_er.training.schedule import MIN_RECORDS
+from stream_er.models.classifier import Classifier, as_matrix
+from stream_er.models.provenance import Lessons
+from stream_er.models.trees import Trees
+from stream_er.records import Judgement, Record
+from stream_er.training.fitting import fit_trees
+from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
+from stream_er.training.schedule import MIN_RECORDS, mean_rarity
 from stream_er.training.self_training import Learner
-from stream_er.training.study import Study
+from stream_er.training.sources import Sample, read_library
+from stream_er.training.study import PROBES, Study
 from stream_er.training.supervising import supervise
+from stream_er.transfer import Source, importance_weights
 
-PROBES = 16_000
+_OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
 
 
 def adapt(
-    model: Model,
-    shuffled: Sequence[Record],
-    rules: Rules,
-    judgements: Sequence[Judgement],
-    settings: Settings,
-) -> Model:
-    """The next model. Of `model` it keeps only what was learned from the sources."""
-    with threadpool_limits(1):
-        if len(shuffled) < MIN_RECORDS:
-            return replace(model, encoder=Encoder.cold(settings.model.kinds))
-        encoder = Encoder.adapt(shuffled, settings.model.kinds)
-        study = Study(shuffled, encoder, model.bands, rules, PROBES, judgements)
-        learner = Learner(study, model.transfer, model.transfer_rival_weights)
-        scoring, _ = supervise(learner, learner.self_train(), study.judged)
-    return replace(
-        model,
+    current: Model, shuffled: Sequence[Record], judgements: Sequence[Judgement], lessons: Lessons
+) -> tuple[Model, bool]:
+    """The next model, and whether it has earned its place.
+
+    Of `current` it keeps only what was learned from the sources, so mistakes do not build up.
+    """
+    provenance = structs.replace(current.provenance, lessons=lessons, check=None)
+    if len(shuffled) < MIN_RECORDS:
+        encoder = Encoder.cold(lessons.kinds) if current.encoder.is_cold else current.encoder
+        return replace(current, encoder=encoder, provenance=provenance), True
+    training = lessons.training
+    encoder = Encoder.adapt(shuffled, lessons.kinds, training.word_vectors)
+    study = Study(shuffled, encoder, current.bands, lessons.rules, PROBES, judgements)
+    transfer = current.transfer
+    if training.sources != current.provenance.lessons.training.sources:
+        transfer = fit_trees(sources_of(current, training.sources))
+    trees = transfer
+    if training.method == "instance_weighting" and len(study.vectors):
+        trees = _weighted_trees(sources_of(current, training.sources), study)
+    learner = Learner(study, trees, current.transfer_rival_weights)
+    is_classic = training.method == "fellegi_sunter"
+    unsupervised = learner.fellegi_sunter() if is_classic else learner.self_train()
+    scoring, scenario = supervise(learner, unsupervised, study.judged)
+    is_earned, check = True, None
+    is_fresh = np.array([j.at > current.provenance.lessons.last_label_at for j in judgements], bool)
+    if is_fresh.sum() >= MIN_FRESH_LABELS:
+        its_study = Study(shuffled, current.encoder, current.bands, lessons.rules, 0, judgements)
+        is_earned, check = compare_on_labels(learner, unsupervised, current, its_study, is_fresh)
+    rarity = mean_rarity(encoder, shuffled[:2000])
+    model = replace(
+        current,
+        provenance=structs.replace(provenance, scenario=scenario, check=check, mean_rarity=rarity),
         encoder=encoder,
-        classifier=Classifier(model.transfer, scoring.head),
+        classifier=Classifier(trees, scoring.head),
         rival_weights=scoring.rival_weights,
+        transfer=transfer,
+    )
+    return model, is_earned
+
+
+def sources_of(model: Model, own_folders: Sequence[str]) -> list[Source]:
+    """The library's sources that the model's starter had, and then the user's."""
+    library = read_library()
+    names = [name for name in model.provenance.sources if name in library]
+    sources = [library[name]["adapted"].as_source(name) for name in names]
+    for labelled in map(read_labelled_set, map(Path, own_folders)):
+        sample = Sample.draw(labelled, "adapted", model.bands)
+        sources.append(sample.as_source(labelled.name, _OWN_SOURCE_WEIGHT))
+    return sources
+
+
+def _weighted_trees(sources: list[Source], study: Study) -> Trees:
+    """Trees that heed most the source pairs that resemble the store's."""
+    target = as_matrix(study.vectors)[:: 1 + len(study.vectors) // 3000, :SHARED_COUNT]
+    ratios = importance_weights(np.concatenate([source.vectors for source in sources]), target)
+    shares = np.split(np.sqrt(ratios), np.cumsum([len(source.labels) for source in sources]))
+    return fit_trees(
+        [
+            replace(source, weights=source.weights * share)
+            for source, share in zip(sources, shares, strict=False)
+        ]
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
 
 from stream_er.comparison.vector import SHARED_FEATURES
 from stream_er.entities.resolver import Resolver
@@ -15,7 +16,9 @@ from stream_er.models.classifier import CONSTANT, HEAD_LENGTH
 from stream_er.models.trees import Trees
 from stream_er.transfer import Source
 
-_HEAD_REGULARISATION = 0.03
+HEAD_REGULARISATION = 0.03
+# The second stage with nothing to learn from: a beaten pair loses, and no more.
+PLAIN_RIVAL_WEIGHTS = np.array([0.0, 1.0, 2.0, 1.0, 0.0, 0.0])
 
 
 class Scoring(NamedTuple):
@@ -41,7 +44,8 @@ def fit_trees(sources: Sequence[Source]) -> Trees:
         np.concatenate([getattr(source, part) for source in sources])
         for part in ("vectors", "labels", "weights")
     )
-    return Trees.from_sklearn(booster.fit(vectors, labels, weights))
+    with threadpool_limits(1):  # its threads spin against each other on a busy machine
+        return Trees.from_sklearn(booster.fit(vectors, labels, weights))
 
 
 class HeadSpace:
@@ -64,19 +68,23 @@ class HeadSpace:
 
     def fit(self, projected: Array, labels: Array, weights: Array | None = None) -> Array:
         # Few pairs would be shrunk to no opinion at all by the penalty that suits many.
-        strength = _HEAD_REGULARISATION * max(1.0, 5000 / len(labels))
+        strength = HEAD_REGULARISATION * max(1.0, 5000 / len(labels))
         learner = LogisticRegression(C=strength, solver="newton-cholesky", tol=1e-3)
         learner.fit(projected, labels, weights)
         return self.head(learner.coef_[0], learner.intercept_[0])
 
 
-def rival_examples(resolver: Resolver) -> tuple[Array, Array, Array]:
-    """The second stage's features for the pairs that it applies to, with their two rows."""
+def rival_examples(resolver: Resolver, rows: Array, partners: Array) -> tuple[Array, Array]:
+    """The second stage's features where it applies, and the places of those pairs in a list.
+
+    The list must be sorted, and each row must be later than its partner.
+    """
     pairs, sources = resolver.graph.pairs, resolver.graph.rows["unique_source"]
     applies = (sources[pairs["earlier"]] > 0) | (sources[pairs["later"]] > 0)
     chosen = np.flatnonzero(applies & pairs["scored"] & ~pairs["conflict"])
-    features = all_rival_features(resolver.graph, chosen)
-    return features, pairs["later"][chosen], pairs["earlier"][chosen]
+    codes = pairs["later"][chosen].astype(np.int64) << 32 | pairs["earlier"][chosen]
+    places = np.searchsorted(rows.astype(np.int64) << 32 | partners, codes)
+    return all_rival_features(resolver.graph, chosen), places
 
 
 def fit_rival_weights(features: Array, labels: Array, weights: Array | None = None) -> Array:

@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from stream_er.models import Model, Provenance
+from msgspec import structs
+from threadpoolctl import threadpool_limits
+
+from stream_er.models import Model
+from stream_er.models.provenance import Lessons
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
@@ -31,18 +35,27 @@ def retrain(
     current, header, records = snapshot.model, snapshot.header, snapshot.sample()
     keys = {record.key for record in records}
     usable = [j for j in snapshot.judgements if j.label and j.left in keys and j.right in keys]
-    provenance = Provenance(
-        sources=current.provenance.sources,
+    lessons = Lessons(
         record_count=header.record_count,
         next_serial=header.next_serial,
         columns=tuple(sorted({column for record in records for column in record.values})),
         rules=snapshot.rules,
         kinds=settings.model.kinds,
+        training=settings.training,
         label_count=len(usable),
         label_digest=snapshot.label_digest,
+        last_label_at=max((judgement.at for judgement in usable), default=-1.0),
     )
-    if provenance == current.provenance:
+    if lessons == current.provenance.lessons:
         return Proposal(current, False, "nothing has changed since it was trained")
-    model = adapt(current, records, snapshot.rules, usable, settings)
-    model = replace(model, number=snapshot.last_model_number + 1, provenance=provenance)
-    return Proposal(model, True, news(snapshot, settings) or "the records changed")
+    with threadpool_limits(1):  # more threads are slower on fits this small, and less repeatable
+        model, is_earned = adapt(current, records, usable, lessons)
+    reason = news(snapshot, settings) or "the records changed"
+    if check := model.provenance.check:
+        reason += (
+            f"; on {check.label_count} unseen labels the new model made {check.errors} errors, "
+            f"and the one before {check.predecessor_errors}"
+        )
+    provenance = structs.replace(model.provenance, reason=reason)
+    number = snapshot.last_model_number + 1
+    return Proposal(replace(model, number=number, provenance=provenance), is_earned, reason)

@@ -1,16 +1,19 @@
-"""When retraining is due. This is asked after every addition, so it imports no learner."""
+"""When retraining is due. This is asked often, so it imports no learner."""
 
 from collections.abc import Sequence
 
+from stream_er.encoding import Encoder
+from stream_er.encoding.words import split_words
 from stream_er.models import Model
-from stream_er.records import Judgement
+from stream_er.records import Judgement, Record
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.training.snapshot import Snapshot
+from stream_er.training.snapshot import RECENT, Snapshot
 
 MIN_RECORDS = 200  # below this, word statistics mislead more than they help
 _GROWTH = 1.3
-_MIN_STRANGERS = 20
+_MIN_STRANGERS = 20  # recent records with a column that the model has not seen
+_DRIFT = 0.15  # in the mean rarity of recent records' words
 
 
 def is_due(
@@ -18,28 +21,51 @@ def is_due(
     settings: Settings,
     judgements: Sequence[Judgement] | None = None,
     current: Model | None = None,
+    *,
+    for_labels: bool = True,
 ) -> bool:
+    """With `for_labels` off, only the records and the settings can make it due."""
     snapshot = Snapshot.of(store, judgements, current)
-    return not (settings.model.pinned or snapshot.header.pinned) and bool(news(snapshot, settings))
+    if settings.model.pinned or snapshot.header.pinned:
+        return False
+    return bool(news(snapshot, settings) if for_labels else _record_news(snapshot, settings))
 
 
 def news(snapshot: Snapshot, settings: Settings) -> str | None:
     """What there is to learn from that the model has not seen, if that is enough."""
-    seen, count = snapshot.model.provenance, snapshot.header.record_count
-    if snapshot.label_digest != seen.label_digest:
+    if snapshot.label_digest != snapshot.model.provenance.lessons.label_digest:
         return "the labels changed"
-    if settings.model.kinds != seen.kinds:
-        return "the settings changed"
+    return _record_news(snapshot, settings)
+
+
+def _record_news(snapshot: Snapshot, settings: Settings) -> str | None:
+    model, count = snapshot.model, snapshot.header.record_count
+    seen = model.provenance.lessons
     if count < MIN_RECORDS:
-        return None
-    if count >= seen.record_count * _GROWTH:
+        is_stale = model.encoder.is_cold and model.number and settings.model.kinds != seen.kinds
+        return "the settings changed" if is_stale else None
+    if count >= seen.record_count * _GROWTH or model.encoder.is_cold:
         return f"the store grew from {seen.record_count:,} to {count:,} records"
+    if (settings.model.kinds, settings.training) != (seen.kinds, seen.training):
+        return "the settings changed"
     if snapshot.rules != seen.rules:
         return "the rules changed"
-    if snapshot.header.next_serial - seen.next_serial < _MIN_STRANGERS:
-        return None
-    if snapshot.header.next_serial - seen.next_serial >= seen.record_count:
+    arrivals = snapshot.header.next_serial - seen.next_serial
+    if arrivals >= seen.record_count:
         return "most records were replaced"
-    columns = set(seen.columns)
-    strangers = sum(not columns.issuperset(r.values) for r in snapshot.recent_records())
-    return "new columns appeared" if strangers >= _MIN_STRANGERS else None
+    if arrivals < _MIN_STRANGERS:
+        return None
+    recent, columns = snapshot.recent_records(), set(seen.columns)
+    if sum(not columns.issuperset(record.values) for record in recent) >= _MIN_STRANGERS:
+        return "new columns appeared"
+    # Enough must have come for the next model to differ, or it would drift again at once.
+    enough = arrivals >= max(RECENT, seen.record_count // 20)
+    if enough and mean_rarity(model.encoder, recent) > model.provenance.mean_rarity + _DRIFT:
+        return "recent records have many unknown words"
+    return None
+
+
+def mean_rarity(encoder: Encoder, records: Sequence[Record]) -> float:
+    encoded = split_words(records, encoder.schema)
+    encoder.statistics.weigh(encoded)
+    return float(encoded.words["rarity"].sum()) / max(len(encoded.words), 1)

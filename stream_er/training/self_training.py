@@ -18,16 +18,26 @@ from stream_er.kernels import Array
 from stream_er.models.classifier import CONSTANT, VERDICT, Classifier, head_inputs, weigh
 from stream_er.models.trees import Trees
 from stream_er.training.fellegi_sunter import FellegiSunter
-from stream_er.training.fitting import HeadSpace, Scoring, fit_rival_weights, rival_examples
+from stream_er.training.fitting import (
+    PLAIN_RIVAL_WEIGHTS,
+    HeadSpace,
+    Scoring,
+    fit_rival_weights,
+    rival_examples,
+)
 from stream_er.training.study import Study
 
 MIN_EXAMPLES = 30  # of each class, for the store's own pairs to teach anything
 _MAX_EXAMPLES = 15_000
 _PRIOR_STRENGTH = 0.3
+_MUTUAL_PRIOR_STRENGTH = 0.6
+_SOURCES_SHARE = 0.4
 _EM_ROUNDS = 5
 _ROUNDS = 3
+_ALIKE = 0.75  # where expectation-maximisation starts when it has no other guide
 _SURE_LOG_ODDS = 3
-_MAX_OVERRULED = 0.2
+_MAX_OVERRULED = 0.3
+MUTUAL = -1  # the second stage's weight for a pair between two unique sources
 
 
 class Learner:
@@ -53,48 +63,56 @@ class Learner:
         return np.bincount(together[self.examples], minlength=2).min() >= MIN_EXAMPLES
 
     def self_train(self) -> Scoring:
-        verdicts = self.inputs[:, VERDICT]
-        resolver = self.study.resolve(verdicts, self.transferred.rival_weights)
+        resolver = self.study.resolve(self.inputs[:, VERDICT], self.transferred.rival_weights)
         entities, together = resolver.entities, self.study.together(resolver)
         has_duplicate = np.bincount(entities)[entities[self.study.at_random]] > 1
-        head = self.transferred.head.copy()
-        head[CONSTANT] = _PRIOR_STRENGTH * logit(np.clip(has_duplicate.mean(), 0.03, 0.97))
-        shifted = self.transferred._replace(head=head)
+        prior = logit(np.clip(has_duplicate.mean(), 0.03, 0.97))
+        shifted = Scoring(*map(np.copy, self.transferred))
+        shifted.head[CONSTANT] += _PRIOR_STRENGTH * prior
+        shifted.rival_weights[MUTUAL] += _MUTUAL_PRIOR_STRENGTH * prior
         if not self.can_teach(together):
             return shifted
         inputs = self.inputs[self.examples]
-        evidence = FellegiSunter.fit(
-            inputs, together[self.examples], _EM_ROUNDS, anchor=weigh(inputs, head)
-        )
-        scoring = shifted._replace(head=(head + evidence.head) / 2)
+        anchor = weigh(inputs, shifted.head)
+        evidence = FellegiSunter.fit(inputs, together[self.examples], _EM_ROUNDS, anchor)
+        scoring = shifted._replace(head=(shifted.head + evidence.head) / 2)
         projected = self.space.project(inputs)
         for _ in range(_ROUNDS):
             together = self.together(scoring)
             if not self.can_teach(together):
                 return shifted
-            scoring = self.with_rivals(self.space.fit(projected, together[self.examples]), together)
+            head = self.space.fit(projected, together[self.examples])
+            # The store's own labels only confirm the second stage, so the sources keep a share.
+            own = self.fit_rivals(shifted._replace(head=head), together)
+            scoring = Scoring(head, own + _SOURCES_SHARE * (shifted.rival_weights - own))
         return scoring if self.is_sane(scoring) else shifted
 
-    def with_rivals(self, head: Array, together: Array) -> Scoring:
-        """Refit the second stage, whose inputs are on the new head's scale."""
-        study, transferred = self.study, self.transferred.rival_weights
-        if not study.unique_sources.any():
-            return Scoring(head, transferred)
-        features, rows, partners = rival_examples(
-            study.resolve(weigh(self.inputs, head), transferred)
-        )
-        pairs = np.searchsorted(
-            study.rows << 32 | study.partners, rows.astype(int) << 32 | partners
-        )
+    def fellegi_sunter(self) -> Scoring:
+        """That model alone, which takes nothing from the sources."""
+        seems_alike = self.study.vectors["mean_similarity"] > _ALIKE
+        if not self.can_teach(seems_alike):
+            return self.transferred
+        model = FellegiSunter.fit(self.inputs[self.examples], seems_alike[self.examples], rounds=20)
+        return Scoring(model.head, PLAIN_RIVAL_WEIGHTS)
+
+    def rival_examples(self, scoring: Scoring) -> tuple[Array, Array]:
+        """The second stage's features for the pairs whose rivals are known, and those pairs."""
+        study = self.study
+        resolver = study.resolve(weigh(self.inputs, scoring.head), scoring.rival_weights)
+        features, pairs = rival_examples(resolver, study.rows, study.partners)
         known = study.has_rivals_known[pairs]
-        if np.bincount(together[pairs[known]], minlength=2).min() < MIN_EXAMPLES:
-            return Scoring(head, transferred)
-        own = fit_rival_weights(features[known], together[pairs[known]])
-        # Its own labels only confirm it, so the sources keep a share.
-        return Scoring(head, 0.6 * own + 0.4 * transferred)
+        return features[known], pairs[known]
+
+    def fit_rivals(self, scoring: Scoring, together: Array) -> Array:
+        """Refit the second stage, whose inputs are on a new head's scale."""
+        if self.study.unique_sources.any():
+            features, pairs = self.rival_examples(scoring)
+            if np.bincount(together[pairs], minlength=2).min() >= MIN_EXAMPLES:
+                return fit_rival_weights(features, together[pairs])
+        return scoring.rival_weights
 
     def is_sane(self, scoring: Scoring) -> bool:
-        """Self-training can run away. It has if it overrules much of what the sources are sure of."""
+        """Self-training has run away if it overrules much of what the sources are sure of."""
         verdicts = self.inputs[self.examples, VERDICT]
         log_odds = weigh(self.inputs[self.examples], scoring.head)
         overruled = (np.abs(verdicts) > _SURE_LOG_ODDS) & (verdicts * log_odds < 0)

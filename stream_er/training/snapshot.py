@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Self
 
@@ -14,7 +15,7 @@ from stream_er.records import Judgement, Record, Rules
 from stream_er.storage import Store
 
 MAX_RECORDS = 200_000  # that a model is adapted to, so that training takes bounded memory
-_RECENT = 500
+RECENT = 200
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Snapshot:
     store: Store
     header: state.Header
     model: Model
-    judgements: Sequence[Judgement]
+    given_judgements: Sequence[Judgement] | None
 
     @classmethod
     def of(cls, store: Store, judgements: Sequence[Judgement] | None, model: Model | None) -> Self:
@@ -34,8 +35,13 @@ class Snapshot:
             store,
             header,
             model or state.read_model(store, (header.pending or header.active).model),
-            state.read_judgements(store) if judgements is None else judgements,
+            judgements,
         )
+
+    @cached_property
+    def judgements(self) -> Sequence[Judgement]:
+        given = self.given_judgements
+        return state.read_judgements(self.store) if given is None else given
 
     @property
     def rules(self) -> Rules:
@@ -52,8 +58,8 @@ class Snapshot:
         return hashlib.sha256(state.encode(labels)).hexdigest()[:16] if labels else ""
 
     def recent_records(self) -> list[Record]:
-        start = max(0, self.header.next_serial - _RECENT).to_bytes(8)
-        stored = islice(self.store.scan(state.RECORDS, start), _RECENT)
+        start = max(0, self.header.next_serial - RECENT).to_bytes(8)
+        stored = islice(self.store.scan(state.RECORDS, start), RECENT)
         return [state.unpack_record(data)[0] for _, data in stored]
 
     def sample(self) -> list[Record]:

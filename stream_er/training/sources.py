@@ -56,8 +56,8 @@ class Sample:
             study.unique_sources[rows].astype(np.uint8),
         )
 
-    def as_source(self, name: str) -> Source:
-        weights = np.full(len(self.labels), _WEIGHT / len(self.labels))
+    def as_source(self, name: str, weight: float = 1) -> Source:
+        weights = np.full(len(self.labels), weight * _WEIGHT / max(len(self.labels), 1))
         return Source(name, self.vectors.astype(np.float32), self.labels.astype(int), weights)
 
 

@@ -16,12 +16,16 @@ from stream_er.models.classifier import Classifier
 from stream_er.models.trees import Trees
 from stream_er.records import Rules
 from stream_er.synthetic import companies, people
-from stream_er.training.fitting import fit_rival_weights, fit_trees, rival_examples
+from stream_er.training.fitting import (
+    PLAIN_RIVAL_WEIGHTS,
+    fit_rival_weights,
+    fit_trees,
+    rival_examples,
+)
 from stream_er.training.sources import Library, Sample, read_library
 from stream_er.training.study import resolver_of
 
-# Where no source has a unique side to learn from: a beaten pair loses, and nothing else changes.
-_PLAIN_RIVAL_WEIGHTS = np.array([0.0, 1.0, 2.0, 1.0, 0.0, 0.0])
+_FOLDS = 3
 
 
 def generated_sets() -> list[LabelledSet]:
@@ -53,25 +57,34 @@ def fit_starter(without: Iterable[str] = (), library: Library | None = None) -> 
     if not library:
         raise InputError("a starter needs at least one source")
     cold, adapted = (
-        fit_trees([samples[state].as_source(name) for name, samples in library.items()])
-        for state in ("cold", "adapted")
+        {name: samples[state] for name, samples in library.items()} for state in ("cold", "adapted")
     )
     return Model(
         number=0,
         provenance=Provenance(sources=tuple(library)),
         encoder=Encoder.cold({}),
         bands=Bands.choose(),
-        classifier=Classifier.of_trees(cold),
-        rival_weights=_fit_rivals([samples["cold"] for samples in library.values()], cold),
-        transfer=adapted,
-        transfer_rival_weights=_fit_rivals([s["adapted"] for s in library.values()], adapted),
+        classifier=Classifier.of_trees(_fit_trees(cold)),
+        rival_weights=_fit_rivals(cold),
+        transfer=_fit_trees(adapted),
+        transfer_rival_weights=_fit_rivals(adapted),
     )
 
 
-def _fit_rivals(samples: list[Sample], trees: Trees) -> Array:
-    examples = [_rival_sample(s, trees) for s in samples if s.unique_sources.any()]
-    if not examples:
-        return _PLAIN_RIVAL_WEIGHTS
+def _fit_trees(samples: dict[str, Sample]) -> Trees:
+    return fit_trees([sample.as_source(name) for name, sample in samples.items()])
+
+
+def _fit_rivals(samples: dict[str, Sample]) -> Array:
+    """On scores from trees that have not seen the source, since a store's are no better."""
+    unique = [name for name, sample in samples.items() if sample.unique_sources.any()]
+    if len(unique) < _FOLDS:
+        return PLAIN_RIVAL_WEIGHTS
+    examples = []
+    for fold in range(_FOLDS):
+        unseen = unique[fold::_FOLDS]
+        trees = _fit_trees({name: samples[name] for name in samples if name not in unseen})
+        examples += [_rival_sample(samples[name], trees) for name in unseen]
     return fit_rival_weights(*map(np.concatenate, zip(*examples, strict=True)))
 
 
@@ -81,10 +94,7 @@ def _rival_sample(sample: Sample, trees: Trees) -> tuple[Array, Array, Array]:
     scored["score"] = trees.log_odds(np.ascontiguousarray(sample.vectors, "f4")) * SCORE_SCALE
     ties = np.arange(len(sample.unique_sources))
     resolver = resolver_of(ties, sample.unique_sources, scored, np.zeros(RIVAL_FEATURES))
-    features, rows, partners = rival_examples(resolver)
-    pairs = np.searchsorted(
-        scored["row"] << 32 | scored["partner"], rows.astype(int) << 32 | partners
-    )
+    features, pairs = rival_examples(resolver, *sample.ends)
     kept = sample.has_rivals_known[pairs] & (scored["score"][pairs] > -5 * SCORE_SCALE)
     return (
         features[kept],

@@ -15,6 +15,8 @@ from stream_er.kernels import Array
 from stream_er.records import Judgement, Record, Rules
 from stream_er.transfer import UNLABELLED
 
+PROBES = 16_000  # in the study that a model is adapted on
+
 
 class Study:
     """With more records than `probes`, all are filed but only some look for candidates.

@@ -1,39 +1,76 @@
-"""Adapting the classifier to people's labels, by how many there are."""
+"""Improving a self-trained scoring with people's labels, by how many there are."""
 
-from typing import Literal
+from typing import Any
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from stream_er.kernels import Array
-from stream_er.training.fitting import Scoring
+from stream_er.models.provenance import Scenario
+from stream_er.training.fitting import HEAD_REGULARISATION, Scoring, fit_rival_weights
 from stream_er.training.self_training import Learner
+from stream_er.transfer import (
+    UNLABELLED,
+    FeatureAugmentation,
+    NoTransfer,
+    SemiSupervisedAugmentation,
+    Source,
+)
 
-# What the source has, then what the target has. Here the source is the store's own pairs as the
-# transferred model labels them, and the target is those that people labelled.
-Scenario = Literal[
-    "adequate, nothing", "adequate, limited", "limited, limited", "adequate, adequate"
-]
-
-MIN_LABELS = 5  # of each class; fewer act only as judgements
-ADEQUATE_LABELS = 200  # of each class
-
-
-def scenario_of(learner: Learner, together: Array, heeding: Array) -> Scenario:
-    labels = np.bincount(learner.study.labels[heeding], minlength=2).min()
-    own = np.bincount(together[learner.examples], minlength=2).min()
-    if labels < MIN_LABELS or own == 0:
-        return "adequate, nothing"
-    if labels >= ADEQUATE_LABELS:
-        return "adequate, adequate"
-    return "adequate, limited" if own >= ADEQUATE_LABELS else "limited, limited"
+# Both count the rarer class.
+MIN_LABELS = 5  # fewer act only as judgements
+ADEQUATE_LABELS = 200
+_LABEL_WEIGHT = 10  # against a pair that the model labelled itself
+_TRANSFER_SHARE = 0.3
 
 
 def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scoring, Scenario]:
-    """Improve a self-trained scoring with the labels of the pairs `heeding`."""
+    """Learn from the labels of the pairs `heeding`.
 
-    study, space = learner.study, learner.space
-    together = learner.together(scoring, heeding)
-    scenario = scenario_of(learner, together, heeding)
-    if scenario == "adequate, nothing":
-        return scoring, scenario
+    The store's other pairs, as its entities label them, play the part of the source. One fit
+    pools the two, and the scenario's transfer algorithm makes another; the head is their blend.
+    """
+    labels = learner.study.labels[heeding]
+    if _rarer(labels) < MIN_LABELS:
+        return scoring, "adequate, nothing"
+    together, space = learner.together(scoring, heeding), learner.space
+    others = learner.examples[~np.isin(learner.examples, heeding)]
+    pairs = np.append(others, heeding)
+    weights = np.zeros(len(together))
+    weights[others], weights[heeding] = 1, _LABEL_WEIGHT
+    projected = space.project(learner.inputs[pairs])
+    pooled = space.fit(projected, np.append(together[others], labels), weights[pairs])
+    own = Source("store", projected[: len(others)], together[others].astype(int))
+    scenario, estimator = _transfer(own, projected[len(others) :], labels)
+    transferred = space.head(estimator.coef_[0], estimator.intercept_[0])
+    scoring = scoring._replace(head=pooled + _TRANSFER_SHARE * (transferred - pooled))
+    if learner.study.unique_sources.any():
+        features, ranked = learner.rival_examples(scoring)
+        if _rarer(together[ranked][weights[ranked] > 0]) >= MIN_LABELS:
+            rival_weights = fit_rival_weights(features, together[ranked], weights[ranked])
+            scoring = scoring._replace(rival_weights=rival_weights)
     return scoring, scenario
+
+
+def _transfer(own: Source, vectors: Array, labels: Array) -> tuple[Scenario, Any]:
+    linear = LogisticRegression(C=HEAD_REGULARISATION, solver="newton-cholesky", tol=1e-3)
+    # Review picks pairs near the threshold, so their balance says nothing and is left alone.
+    options: dict[str, Any] = {"distinct_ratio": None, "balanced": False, "source_ratio": None}
+    if _rarer(labels) >= ADEQUATE_LABELS:
+        return "adequate, adequate", FeatureAugmentation(
+            [own], linear.set_params(C=10 * HEAD_REGULARISATION), **options
+        ).fit(vectors, labels)
+    if _rarer(own.labels) >= ADEQUATE_LABELS:
+        return "adequate, limited", FeatureAugmentation([own], linear, **options).fit(
+            vectors, labels
+        )
+    if _rarer(own.labels) == 0:
+        return "limited, limited", NoTransfer([], linear, **options).fit(vectors, labels)
+    unlabelled = np.full(len(own.labels), UNLABELLED)
+    return "limited, limited", SemiSupervisedAugmentation([own], linear, **options).fit(
+        np.vstack([vectors, own.vectors]), np.append(labels, unlabelled)
+    )
+
+
+def _rarer(labels: Array) -> int:
+    return int(np.bincount(labels, minlength=2).min())

@@ -1,0 +1,104 @@
+"""Model versions and their sources: the `model` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_er.cli.stores import on_existing_store, say
+
+if TYPE_CHECKING:
+    from stream_er.library import Deduplicator
+
+_version_argument = click.argument("version", required=False)
+_bundle_option = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The bundle file."
+)
+
+
+@click.group()
+def model() -> None:
+    """List, inspect, pin and roll back models."""
+
+
+@model.command("list")
+@on_existing_store
+def list_models(store: "Deduplicator") -> None:
+    """Show the models that the store keeps."""
+    in_use = "pinned" if store.engine.pinned else "in use"
+    click.echo(f"{'version':14}{'':8}{'records':>10}{'labels':>8}  reason")
+    for kept in store.models():
+        mark, lessons = in_use * (kept.version == store.model().version), kept.provenance.lessons
+        counts = f"{lessons.record_count:10,}{lessons.label_count:8,}"
+        click.echo(f"{kept.version:14}{mark:8}{counts}  {kept.provenance.reason}")
+
+
+@model.command()
+@_version_argument
+@on_existing_store
+def report(store: "Deduplicator", version: str | None) -> None:
+    """Show what a model learned from, its scores on the store, and its nearest sources."""
+    from stream_er.training.reports import Survey
+
+    click.echo(Survey.of(store.engine.store, store.model(version), store.settings).report())
+
+
+@model.command()
+@on_existing_store
+def sources(store: "Deduplicator") -> None:
+    """Rank the sources by how like the store's pairs theirs are."""
+    from stream_er.training.reports import Survey
+
+    click.echo(Survey.of(store.engine.store, store.model(), store.settings).source_table())
+
+
+@model.command()
+@_version_argument
+@on_existing_store
+def pin(store: "Deduplicator", version: str | None) -> None:
+    """Use one model, by default the present one, and stop adapting unasked."""
+    store.pin(store.model(version))
+    say(f"Pinned model {store.model().version}.")
+
+
+@model.command()
+@on_existing_store
+def unpin(store: "Deduplicator") -> None:
+    """Let the model adapt again."""
+    store.unpin()
+    say("The model may adapt again.")
+
+
+@model.command()
+@on_existing_store
+def rollback(store: "Deduplicator") -> None:
+    """Go back to the model before the present one, and pin it."""
+    versions = store.engine.versions
+    place = versions.index(store.model().version)
+    if place == 0:
+        raise click.ClickException("the store keeps no earlier model")
+    store.pin(store.model(versions[place - 1]))
+    say(f"Rolled back to model {store.model().version}, and pinned it.")
+
+
+@model.command("export")
+@_version_argument
+@on_existing_store
+@_bundle_option
+def export_model(store: "Deduplicator", version: str | None, out: Path) -> None:
+    """Write a model's bundle, with which another store can start."""
+    chosen = store.model(version)
+    out.write_bytes(chosen.to_bytes())
+    say(f"Wrote model {chosen.version} to {out}.")
+
+
+@model.command()
+@click.option("--without", metavar="A,B", default="", help="Sources to leave out.")
+@_bundle_option
+def starter(without: str, out: Path) -> None:
+    """Fit a starter from the package's library of sources."""
+    from stream_er.training.starter import fit_starter
+
+    fitted = fit_starter(filter(None, map(str.strip, without.split(","))))
+    out.write_bytes(fitted.to_bytes())
+    say(f"Wrote a starter from {len(fitted.provenance.sources)} sources to {out}.")
