@@ -3,7 +3,13 @@ import numpy as np
 import pytest
 
 from stream_er.errors import InputError
-from stream_er.evaluation.estimating import Estimate, SamplePlan, estimate_quality, plan_sample
+from stream_er.evaluation.estimating import (
+    Estimate,
+    SamplePlan,
+    Stratum,
+    estimate_quality,
+    plan_sample,
+)
 from stream_er.evaluation.strata import allocate
 
 
@@ -90,6 +96,14 @@ def test_a_side_with_no_answers_is_left_uncertain():
     found = estimate_quality(plan, [None if predicted[p] else matched[p] for p in plan.pairs])
     assert found.precision.high - found.precision.low > 0.9
     assert found.label_count == (~predicted[list(plan.pairs)]).sum()
+
+
+def test_a_stratum_that_gave_only_matches_may_still_hold_distinct_pairs():
+    strata = (Stratum(True, 25, 0.9), Stratum(False, 200, 0.4), Stratum(False, 50_000, 0.0))
+    plan = SamplePlan(tuple(range(75)), (0,) * 25 + (1,) * 25 + (2,) * 25, strata, seed=0)
+    recall = estimate_quality(plan, [True] * 50 + [False] * 25).recall
+    assert recall.value == pytest.approx(25 / 225)
+    assert recall.high > 25 / 220
 
 
 def test_a_ratio_of_nothing_is_unknown():

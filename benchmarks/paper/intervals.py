@@ -64,7 +64,7 @@ def measure(scores: Array, labels: Array, draws: int) -> Array:
 
 def main() -> None:
     parser = parser_with_data(__doc__)
-    parser.add_argument("--draws", type=int, default=500)
+    parser.add_argument("--draws", type=int, default=200)
     options = parser.parse_args()
     sets = read_sets(options.data)
     tables: dict[str, dict[str, Array]] = {}

@@ -96,12 +96,16 @@ def _plausible_matches(
     sizes: Array, asked: Array, found: Array, predicted: Array, random: np.random.Generator
 ) -> Array:
     """Draws of each stratum's number of matches, from a beta-binomial posterior."""
-    # A whole prior for every stratum would invent errors. A side shares one, mostly where a label
-    # stands for many pairs, since that is where errors can hide.
-    unseen = (sizes - asked) / np.maximum(asked, 1) + 1e-9
-    side = predicted.astype(int)
-    prior = _PRIOR_LABELS * np.where(asked > 0, unseen / np.bincount(side, unseen)[side], 1)
-    rates = random.beta(found + prior, asked - found + prior, (_DRAWS, len(sizes)))
+    unseen, side = (sizes - asked) / np.maximum(asked, 1), predicted.astype(int)
+
+    def with_prior(answers: Array) -> Array:
+        # A whole prior for every stratum would invent errors. A side shares one for each answer,
+        # mostly where that answer can hide: a label stands for many pairs, and gave the other.
+        room = unseen * (1 - answers / np.maximum(asked, 1)) + 1e-9
+        shares = np.where(asked > 0, room / np.bincount(side, room)[side], 1)
+        return answers + _PRIOR_LABELS * shares
+
+    rates = random.beta(with_prior(found), with_prior(asked - found), (_DRAWS, len(sizes)))
     return found + random.binomial(sizes - asked, rates)
 
 
