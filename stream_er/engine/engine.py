@@ -40,6 +40,11 @@ class Engine:
     If anything fails before that commit, memory is ahead of the disk: drop the engine.
     """
 
+    resolver: Resolver
+    pinned: bool
+    _pending: Rematching | None
+    _reporter: Reporter
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
         header = state.read_header(store)
@@ -251,6 +256,7 @@ class Engine:
             next_serial=self.catalog.next_serial,
             last_entity=self.resolver.last_entity,
             last_event=self._reporter.last_event,
+            debt=self.resolver.debt,
             positions=self._positions,
         )
 
@@ -259,13 +265,13 @@ class Engine:
         self.catalog = Catalog(store, header.next_serial)
         self.judgements = Judgements(store)
         self.active = Generation.restore(header.active, store, self.catalog)
-        self._pending: Rematching | None = None
+        self._pending = None
         if header.pending is not None:
             generation = Generation.restore(header.pending, store, self.catalog)
             self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
         self._positions = header.positions
         self.versions, self.pinned = header.versions, header.pinned
-        self.resolver = Resolver(self.model.rival_weights, header.last_entity)
+        self.resolver = Resolver(self.model.rival_weights, header.last_entity, header.debt)
         matched = np.arange(self.active.next_row)
         self.active.describe(self.resolver, matched)
         packed = [data for _, data in store.scan(state.PAIRS)]

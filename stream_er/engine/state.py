@@ -44,6 +44,7 @@ class Header(msgspec.Struct):
     next_serial: int = 0
     last_entity: int = 0
     last_event: int = 0
+    debt: int = 0  # see `entities.bonding`
     positions: dict[str, int] = {}  # the last offset applied, by stream
 
 

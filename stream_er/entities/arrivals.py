@@ -3,10 +3,10 @@
 import numpy as np
 
 from stream_er.blocking.keys import keep_best
-from stream_er.entities.changes import JOINED, STALE, Changes, no_changes, note
-from stream_er.entities.clustering import LOWEST_SCORE, TIE_MARGIN
+from stream_er.entities.bonding import ALLOWANCE, try_bond
+from stream_er.entities.changes import Changes, no_changes
 from stream_er.entities.graph import (
-    MATCH,
+    DEBT,
     NONE,
     Graph,
     find_pair,
@@ -18,11 +18,8 @@ from stream_er.entities.settling import (
     add_pairs,
     as_array,
     no_rows,
-    remove_pair,
-    revise_rivals,
     settle,
 )
-from stream_er.entities.statuses import set_status
 from stream_er.kernels import Array, kernel
 
 _CHECKED_LINKS = 4
@@ -47,18 +44,19 @@ def admit(
             seeds.extend(waiting_seeds)
             add_pairs(graph, second_looks, seeds, changes)
         else:
+            graph.counters[DEBT] = max(0, graph.counters[DEBT] - ALLOWANCE)
             start = used
             while used < len(scored) and scored[used].row == row:
                 used += 1
             add_pairs(graph, scored[start:used], seeds, changes)
-            if _bond(graph, row, seeds, changes):
+            if try_bond(graph, row, seeds, changes):
                 continue
             best = unchecked_at(graph, row, wanted)
             if best >= 0:
                 unchecked_at(graph, best, wanted)
             if wanted:
                 return done, used, changes_array(changes), as_array(seeds), as_array(wanted)
-        settle(graph, seeds, nothing, row, changes)
+        graph.counters[DEBT] += settle(graph, seeds, nothing, row, changes)
     return len(rows), used, changes_array(changes), nothing, nothing
 
 
@@ -69,51 +67,6 @@ def changes_array(changes: Changes) -> Array:
         for i in range(5):
             array[line, i] = change[i]
     return array
-
-
-@kernel
-def _bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
-    """Join a record to the large entity that it clearly belongs to, without reclustering that.
-
-    Only its best pair is kept, as a bond. A record with one bond and no other pair cannot change
-    how the rest cluster, so the entities are still what clustering from scratch would give.
-    """
-    best = NONE
-    at = graph.rows[row].first_pair
-    while at != NONE:
-        pair, leader = graph.pairs[at], graph.pairs[best]
-        if best == NONE or (pair.score, pair.earlier) > (leader.score, leader.earlier):
-            best = at
-        at = pair.next_of_later
-    bond = graph.pairs[best]
-    target = graph.rows[bond.earlier]
-    if not is_link(bond) or not target.in_large_entity or graph.rows[row].unique_source:
-        return False
-    total = 0
-    at = graph.rows[row].first_pair
-    while at != NONE:
-        pair = graph.pairs[at]
-        if graph.rows[pair.earlier].entity == target.entity:
-            if pair.conflict:
-                return False
-            total += max(pair.score, LOWEST_SCORE)
-        elif pair.score >= bond.score - TIE_MARGIN:
-            return False
-        at = pair.next_of_later
-    if total < 0:
-        return False
-    following, contests = graph.rows[row].first_pair, no_rows()
-    while following != NONE:
-        at, following = following, graph.pairs[following].next_of_later
-        if at != best:
-            remove_pair(graph, at, contests, changes)
-    revise_rivals(graph, contests, seeds, changes)
-    bond.bond = True
-    graph.rows[row].entity, graph.rows[row].in_large_entity = target.entity, True
-    note(changes, row, JOINED, row, NONE, target.entity)
-    note(changes, row, STALE, row, 0, 0)
-    set_status(graph, best, MATCH, row, changes)
-    return True
 
 
 @kernel

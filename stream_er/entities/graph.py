@@ -23,7 +23,8 @@ ROW = np.dtype(
         ("first_pair", "i4"),
         ("place", "i4"),  # from 1 among the rows being settled, else 0
         ("unique_source", "i1"),  # from 1 if its source holds each entity once, else 0
-        ("in_large_entity", "?"),
+        ("in_large_entity", "?"),  # as it was when last settled
+        ("in_large_component", "?"),
     ],
     align=True,
 )
@@ -37,7 +38,7 @@ PAIR = np.dtype(
         ("score", "i2"),  # after weighing its rivals
         ("scored", "?"),  # a judged pair may never have been compared
         ("conflict", "?"),
-        ("bond", "?"),  # how `later` joined a large entity; see `arrivals`
+        ("bond", "?"),  # how `later` joined a large component; see `bonding`
         ("judgement", "i1"),
         ("status", "i1"),
     ],
@@ -47,7 +48,7 @@ PAIR = np.dtype(
 SCORED = np.dtype([("row", "i8"), ("partner", "i8"), ("score", "i2"), ("conflict", "?")])
 
 # Places in `Graph.counters`.
-PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY, OPEN_REVIEWS = range(4)
+PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY, OPEN_REVIEWS, DEBT = range(5)
 
 
 class Graph(NamedTuple):

@@ -62,7 +62,9 @@ def assign_ids(
         if ids[label] == NONE:
             graph.counters[LAST_ENTITY] += 1
             ids[label] = graph.counters[LAST_ENTITY]
-        graph.rows[row].in_large_entity = sizes[label] >= LARGE_ENTITY
+        if graph.rows[row].in_large_entity != (sizes[label] >= LARGE_ENTITY):
+            graph.rows[row].in_large_entity = sizes[label] >= LARGE_ENTITY
+            note(changes, step, STALE, row, 0, 0)
         if old != ids[label]:
             if old == NONE:
                 change = JOINED if had_members[label] else CREATED

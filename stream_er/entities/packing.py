@@ -1,8 +1,9 @@
 """A row's entity and its pairs with earlier rows, as the bytes that the store keeps.
 
-They are little-endian 64-bit integers: the entity, then two for each pair. The first is the
-partner's serial number. The second holds, from the lowest bit: the first score (16 bits), the
-score (16), the judgement (2), the status (2), and one each for scored, conflict and bond.
+They are little-endian 64-bit integers: twice the entity, plus one if it is large, then two for each
+pair. The first is the partner's serial number. The second holds, from the lowest bit: the first
+score (16 bits), the score (16), the judgement (2), the status (2), and one each for scored,
+conflict and bond.
 """
 
 import heapq
@@ -12,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from stream_er.entities.graph import NONE, Graph, ensure_pair, next_pair
-from stream_er.entities.settling import as_array, no_rows
+from stream_er.entities.settling import as_array, component, no_rows
 from stream_er.kernels import Array, kernel
 
 
@@ -32,7 +33,7 @@ def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
     numbers, bounds = no_rows(), np.zeros(len(rows) + 1, np.int64)
     own = [(0, 0) for _ in range(0)]
     for line, row in enumerate(rows):
-        numbers.append(graph.rows[row].entity)
+        numbers.append(graph.rows[row].entity * 2 + graph.rows[row].in_large_entity)
         at = graph.rows[row].first_pair
         while at != NONE:
             pair = graph.pairs[at]
@@ -51,7 +52,8 @@ def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
 @kernel
 def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: Array) -> None:
     for line, row in enumerate(rows):
-        graph.rows[row].entity = numbers[bounds[line]]
+        graph.rows[row].entity = numbers[bounds[line]] >> 1
+        graph.rows[row].in_large_entity = numbers[bounds[line]] & 1
         for i in range(bounds[line] + 1, bounds[line + 1], 2):
             pair = graph.pairs[ensure_pair(graph, row, np.searchsorted(serials, numbers[i]))]
             bits = numbers[i + 1]
@@ -60,3 +62,4 @@ def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: A
             pair.judgement, pair.status = flags & 3, flags >> 2 & 3
             pair.scored, pair.conflict = flags & 16 != 0, flags & 32 != 0
             pair.bond = flags & 64 != 0
+    component(graph, list(rows), False)  # marks the large ones

@@ -7,6 +7,7 @@ import numpy as np
 from stream_er.entities import packing, revisions
 from stream_er.entities.arrivals import admit
 from stream_er.entities.graph import (
+    DEBT,
     LAST_ENTITY,
     NONE,
     OPEN_REVIEWS,
@@ -17,7 +18,6 @@ from stream_er.entities.graph import (
     SCORED,
     Graph,
 )
-from stream_er.entities.identity import LARGE_ENTITY
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.kernels import Array, with_room
 
@@ -34,9 +34,9 @@ class Resolver:
     `admit` settles as it goes. After any other change, the caller settles once.
     """
 
-    def __init__(self, rival_weights: Array, last_entity: int = 0) -> None:
-        counters = np.zeros(4, np.int64)
-        counters[LAST_ENTITY] = last_entity
+    def __init__(self, rival_weights: Array, last_entity: int = 0, debt: int = 0) -> None:
+        counters = np.zeros(DEBT + 1, np.int64)
+        counters[LAST_ENTITY], counters[DEBT] = last_entity, debt
         self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, np.array(rival_weights))
         self._changes: list[Array] = []
         self._seeds: list[Array] = []
@@ -44,6 +44,11 @@ class Resolver:
     @property
     def last_entity(self) -> int:
         return int(self.graph.counters[LAST_ENTITY])
+
+    @property
+    def debt(self) -> int:
+        """How far arrivals have drawn on the budget for reclustering; see `bonding`."""
+        return int(self.graph.counters[DEBT])
 
     def describe_rows(self, rows: Array, ties: Array, unique_sources: Array) -> None:
         """Make rows known, before they are admitted or paired."""
@@ -117,8 +122,8 @@ class Resolver:
         return np.setdiff1d(np.append(near["earlier"], near["later"]), rows).astype(np.int64)
 
     def bridges(self, neighbours: Array) -> tuple[Array, Array]:
-        """Pairs that may hold a large entity together when the row between its bonds goes."""
-        rows = neighbours[self.graph.rows["in_large_entity"][neighbours]]
+        """Pairs that may hold an entity together when the row between its bonds goes."""
+        rows = neighbours[self.graph.rows["in_large_component"][neighbours]]
         _, first, group = np.unique(self.entities[rows], return_index=True, return_inverse=True)
         oldest = rows[first][group]
         return rows[rows != oldest], oldest[rows != oldest]
@@ -140,8 +145,6 @@ class Resolver:
         self._reserve(sum(map(len, packed)) // 16)
         packing.unpack(self.graph, rows, list(packed), serials)
         self.graph.counters[OPEN_REVIEWS] = np.count_nonzero(self.graph.pairs["status"] == REVIEW)
-        _, entity_of, sizes = np.unique(self.entities, return_inverse=True, return_counts=True)
-        self.graph.rows["in_large_entity"] = sizes[entity_of] >= LARGE_ENTITY
 
     def _attach(self, scored: Array) -> None:
         self._reserve(len(scored))

@@ -17,7 +17,7 @@ from stream_er.entities.graph import (
     next_pair,
     partner_of,
 )
-from stream_er.entities.identity import assign_ids
+from stream_er.entities.identity import LARGE_ENTITY, assign_ids
 from stream_er.entities.rivals import best_rival, leaders, rescore, rival_of, score_against
 from stream_er.entities.statuses import set_status, update_statuses
 from stream_er.kernels import Array, kernel
@@ -97,25 +97,28 @@ def revise_rivals(graph: Graph, contests: list[int], seeds: list[int], changes: 
 
 @kernel
 def component(graph: Graph, seeds: list[int], within_entities: bool) -> Array:
-    """The rows that links lead to from the seeds, in order."""
+    """The rows that links lead to from the seeds, in order. Marks those of large components."""
     reached = no_rows()
-    for row in seeds:
-        if not graph.rows[row].place:
-            graph.rows[row].place = 1
-            reached.append(row)
-    done = 0
-    while done < len(reached):
-        row = reached[done]
-        done += 1
-        at = graph.rows[row].first_pair
-        while at != NONE:
-            pair = graph.pairs[at]
-            partner = partner_of(pair, row)
-            leads_on = pair.status == MATCH if within_entities else is_link(pair)
-            if leads_on and not graph.rows[partner].place:
-                graph.rows[partner].place = 1
-                reached.append(partner)
-            at = next_pair(pair, row)
+    for seed in seeds:
+        if graph.rows[seed].place:
+            continue
+        graph.rows[seed].place = 1
+        start = done = len(reached)
+        reached.append(seed)
+        while done < len(reached):
+            row = reached[done]
+            done += 1
+            at = graph.rows[row].first_pair
+            while at != NONE:
+                pair = graph.pairs[at]
+                partner = partner_of(pair, row)
+                leads_on = pair.status == MATCH if within_entities else is_link(pair)
+                if leads_on and not graph.rows[partner].place:
+                    graph.rows[partner].place = 1
+                    reached.append(partner)
+                at = next_pair(pair, row)
+        for i in range(done if within_entities else start, done):
+            graph.rows[reached[i]].in_large_component = done - start >= LARGE_ENTITY
     rows = as_array(reached)
     rows.sort()
     for row in rows:
@@ -124,8 +127,8 @@ def component(graph: Graph, seeds: list[int], within_entities: bool) -> Array:
 
 
 @kernel
-def settle(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> None:
-    """Recluster the seeds' components, and note how entities, matches and reviews changed."""
+def settle(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> int:
+    """Recluster the seeds' components, note what changed, and return how many rows they hold."""
     rows = component(graph, seeds, False)
     for place, row in enumerate(rows):
         graph.rows[row].place = place + 1
@@ -146,3 +149,4 @@ def settle(graph: Graph, seeds: list[int], removed: Array, step: int, changes: C
     assign_ids(graph, rows, labels, removed, step, changes)
     if touching:
         update_statuses(graph, as_array(touching), step, changes)
+    return len(rows)

@@ -39,7 +39,7 @@ class Store:
 
     def get_many(self, keys: list[bytes]) -> list[bytes]:
         """The values of keys that all exist."""
-        on_disk = iter(self._db.get([key for key in keys if key not in self.staged]))
+        on_disk = iter(self._db.get([key for key in keys if key not in self.staged]) or ())
         return [self.staged.get(key) or next(on_disk) for key in keys]
 
     def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:

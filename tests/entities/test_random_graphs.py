@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from stream_er.entities import changes as change
+from stream_er.entities.bonding import MAX_DEBT
 from stream_er.entities.graph import DISTINCT, MATCH, NONE, SCORED
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
@@ -17,10 +18,10 @@ SCORES = [-900, -300, -140, -139, -20, -1, 0, 0, 30, 60, 100, 100, 150, 300, 300
 
 
 class World:
-    def __init__(self, seed, unique_share, crowd_share=0.0):
+    def __init__(self, seed, unique_share, crowd_share=0.0, debt=0):
         self.dice, self.seed = random.Random(seed), seed
         self.unique_share, self.crowd_share = unique_share, crowd_share
-        self.resolver = Resolver(WEIGHTS)
+        self.resolver = Resolver(WEIGHTS, debt=debt)
         self.ties, self.unique, self.labels, self.crowd = {}, {}, {}, set()
         self.row_count = self.model = 0
         self.ids, self.matches, self.reviews = {}, set(), set()
@@ -111,11 +112,14 @@ class World:
     def restart(self):
         rows, serials = np.array(list(self.ties)), np.arange(self.row_count)
         packed = list(pack(self.resolver.graph, rows, serials))
-        self.resolver = Resolver(WEIGHTS, self.resolver.last_entity)
+        marks = ["in_large_entity", "in_large_component"]
+        marked = self.resolver.graph.rows[marks][rows].tolist()
+        self.resolver = Resolver(WEIGHTS, self.resolver.last_entity, self.resolver.debt)
         sources = [self.unique.get(row, 0) for row in self.ties]
         self.resolver.describe_rows(rows, np.array(list(self.ties.values())), np.array(sources))
         self.resolver.restore(rows, packed, serials)
         assert list(pack(self.resolver.graph, rows, serials)) == packed
+        assert self.resolver.graph.rows[marks][rows].tolist() == marked
 
     def follow_changes(self):
         """Returns the ids from before them."""
@@ -156,12 +160,15 @@ def test_small_tangled_graphs(seed, unique_share):
     World(seed, unique_share).run(150)
 
 
-@pytest.mark.parametrize("unique_share", [0, 0.1])
-@pytest.mark.parametrize("seed", [1])
-def test_large_entities_with_bonds(seed, unique_share):
-    world = World(seed, unique_share, crowd_share=0.9)
+@pytest.mark.parametrize(
+    "unique_share, crowd_share, debt",
+    [(0, 0.9, 0), (0.1, 0.9, 2 * MAX_DEBT), (0.1, 0, 2 * MAX_DEBT)],
+)
+def test_large_components_with_bonds(unique_share, crowd_share, debt):
+    world = World(1, unique_share, crowd_share, debt)
     while world.resolver.all_pairs()["bond"].sum() < 10:
         assert world.row_count < 400, "no record is bonded"
         world.add()
         world.follow_changes()
     world.run(40)
+    world.restart()

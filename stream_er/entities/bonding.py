@@ -1,0 +1,119 @@
+"""Placing a new record in a large component without reclustering that.
+
+Only one of its pairs is kept, as a bond. A record with one bond and no other pair cannot change
+how the rest cluster, so the entities are still what clustering from scratch would give.
+
+A record is bonded if it clearly belongs to a large entity. One in doubt is reclustered with its
+component, but that work has a budget. Past it, doubt is settled by the record's own pairs, so that
+a flood of doubtful records costs the same for each, however large the component grows.
+"""
+
+from stream_er.entities.changes import JOINED, STALE, Changes, note
+from stream_er.entities.clustering import LOWEST_SCORE, TIE_MARGIN
+from stream_er.entities.graph import DEBT, MATCH, NONE, Graph, is_link
+from stream_er.entities.settling import no_rows, remove_pair, revise_rivals
+from stream_er.entities.statuses import set_status
+from stream_er.kernels import kernel, leaf
+
+# The budget, in rows reclustered: what each arrival pays off, and how much may be owed.
+ALLOWANCE, MAX_DEBT = 64, 500_000
+
+
+@kernel
+def try_bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
+    """Whether the row has joined an entity. If not, it is still to be settled."""
+    if graph.rows[row].unique_source:
+        return False  # it may displace a member
+    at = _clear_choice(graph, row)
+    if at == NONE:
+        if graph.counters[DEBT] <= MAX_DEBT or not _reaches_large_component(graph, row):
+            return False
+        at = _best_choice(graph, row)
+    _drop_others(graph, row, at, seeds, changes)
+    if at == NONE or not graph.rows[graph.pairs[at].earlier].in_large_component:
+        return False
+    graph.pairs[at].bond = True
+    joining, target = graph.rows[row], graph.rows[graph.pairs[at].earlier]
+    joining.entity, joining.in_large_entity = target.entity, target.in_large_entity
+    joining.in_large_component = True
+    note(changes, row, JOINED, row, NONE, target.entity)
+    set_status(graph, at, MATCH, row, changes)
+    note(changes, row, STALE, row, 0, 0)
+    return True
+
+
+@leaf
+def _clear_choice(graph: Graph, row: int) -> int:
+    """The best pair, if it leads into a large entity that no other comes near."""
+    best = at = graph.rows[row].first_pair
+    while at != NONE:
+        pair, leader = graph.pairs[at], graph.pairs[best]
+        if (pair.score, pair.earlier) > (leader.score, leader.earlier):
+            best = at
+        at = pair.next_of_later
+    leader = graph.pairs[best]
+    target = graph.rows[leader.earlier]
+    if not is_link(leader) or not target.in_large_entity or not _fits(graph, row, target.entity):
+        return NONE
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        is_elsewhere = graph.rows[pair.earlier].entity != target.entity
+        if is_elsewhere and pair.score >= leader.score - TIE_MARGIN:
+            return NONE
+        at = pair.next_of_later
+    return best
+
+
+@leaf
+def _best_choice(graph: Graph, row: int) -> int:
+    """The best link into an entity that fits. A large entity wins a near tie."""
+    best, best_merit = NONE, (-1, 0, 0)
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        target = graph.rows[pair.earlier]
+        merit = pair.score + TIE_MARGIN * target.in_large_entity, -target.entity, pair.earlier + 0
+        if is_link(pair) and merit > best_merit and _fits(graph, row, target.entity):
+            best, best_merit = at, merit
+        at = pair.next_of_later
+    return best
+
+
+@leaf
+def _fits(graph: Graph, row: int, entity: int) -> bool:
+    total = 0
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        if graph.rows[pair.earlier].entity == entity:
+            if pair.conflict:
+                return False
+            total += max(pair.score, LOWEST_SCORE)
+        at = pair.next_of_later
+    return total >= 0
+
+
+@leaf
+def _reaches_large_component(graph: Graph, row: int) -> bool:
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        if is_link(pair) and graph.rows[pair.earlier].in_large_component:
+            return True
+        at = pair.next_of_later
+    return False
+
+
+@kernel
+def _drop_others(graph: Graph, row: int, chosen: int, seeds: list[int], changes: Changes) -> None:
+    """Keep only a bond or, if there is to be none, all but the links into large components."""
+    is_bond = chosen != NONE and graph.rows[graph.pairs[chosen].earlier].in_large_component
+    following, contests = graph.rows[row].first_pair, no_rows()
+    while following != NONE:
+        at, pair = following, graph.pairs[following]
+        following = pair.next_of_later
+        is_costly = is_link(pair) and graph.rows[pair.earlier].in_large_component
+        if at != chosen and (is_bond or is_costly):
+            remove_pair(graph, at, contests, changes)
+    revise_rivals(graph, contests, seeds, changes)
