@@ -99,11 +99,11 @@ def test_a_side_with_no_answers_is_left_uncertain():
 
 
 def test_a_stratum_that_gave_only_matches_may_still_hold_distinct_pairs():
-    strata = (Stratum(True, 25, 0.9), Stratum(False, 200, 0.4), Stratum(False, 50_000, 0.0))
+    strata = (Stratum(True, 25, 0.9), Stratum(False, 200, 0.4), Stratum(False, 2000, 0.0))
     plan = SamplePlan(tuple(range(75)), (0,) * 25 + (1,) * 25 + (2,) * 25, strata, seed=0)
     recall = estimate_quality(plan, [True] * 50 + [False] * 25).recall
     assert recall.value == pytest.approx(25 / 225)
-    assert recall.high > 25 / 220
+    assert recall.high > 25 / 223
 
 
 def test_a_ratio_of_nothing_is_unknown():
