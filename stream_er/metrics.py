@@ -1,0 +1,80 @@
+"""Prometheus metrics, in the client's default registry. docs/operations.md is the reference.
+
+Counters count records and events, never frames or batches, and only once they are committed.
+No label holds anything that came from a record.
+"""
+
+from collections import Counter as Tally
+from collections.abc import Iterable
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from stream_er.engine import Engine
+from stream_er.engine.events import EntityEvent, Event, MatchEvent, ModelEvent, ReviewEvent
+from stream_er.engine.log import Delete, Entry, Judge, Load, Put
+
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
+
+RECORDS = Counter("stream_er_records", "Records put or deleted.", ["operation"])
+LABELS = Counter("stream_er_labels", "Judgements received.")
+DUPLICATES = Counter("stream_er_duplicates", "Records that joined an entity on arrival.")
+MATCHES = Counter("stream_er_matches", "Confident pairs.", ["change"])
+REVIEWS = Counter("stream_er_reviews", "Pairs for review.", ["change"])
+MOVES = Counter("stream_er_entity_moves", "Records that changed entity.", ["change"])
+MODEL_SWITCHES = Counter("stream_er_model_switches", "Rematches that have ended.")
+DEAD_LETTERS = Counter("stream_er_dead_letters", "Input messages that could not be used.")
+
+STORED = Gauge("stream_er_stored_records", "Records in the store.")
+WAITING = Gauge("stream_er_rematch_waiting_records", "Records that a rematch has yet to reach.")
+MODEL = Gauge("stream_er_model_info", "The model that makes the decisions.", ["version"])
+LAG = Gauge("stream_er_lag_records", "Input offsets not yet committed.", ["topic", "partition"])
+INPUT_PAUSED = Gauge("stream_er_input_paused", "1 while the input waits for the Schema Registry.")
+
+ALERT_LATENCY = Histogram(
+    "stream_er_alert_latency_seconds",
+    "From the timestamp of a record that matched until its match was committed.",
+    buckets=_SECONDS,
+)
+
+# A series that is born at 1 shows no increase, so each starts at 0.
+for _metric, _values in (
+    (RECORDS, ("put", "delete")),
+    (MATCHES, ("found", "retracted")),
+    (REVIEWS, ("asked", "retracted")),
+    (MOVES, ("created", "changed", "merged", "split", "deleted")),
+):
+    for _value in _values:
+        _metric.labels(_value)
+
+
+def count_batch(entries: Iterable[Entry], events: Iterable[Event]) -> None:
+    """Count what a committed batch held, and what came of it."""
+    kinds = Tally(map(type, entries))
+    RECORDS.labels("put").inc(kinds[Put] + kinds[Load])
+    RECORDS.labels("delete").inc(kinds[Delete])
+    LABELS.inc(kinds[Judge])
+    # Summed first, since each increment takes a lock.
+    labelled: Tally[tuple[Counter, str]] = Tally()
+    duplicates = 0
+    for event in events:
+        if isinstance(event, EntityEvent):
+            labelled[MOVES, event.change] += len(event.records)
+            if event.change == "changed" and event.previous_id is None:
+                duplicates += len(event.records)
+        elif isinstance(event, MatchEvent):
+            labelled[MATCHES, "retracted" if event.retracted else "found"] += 1
+        elif isinstance(event, ReviewEvent):
+            labelled[REVIEWS, "retracted" if event.retracted else "asked"] += 1
+        elif isinstance(event, ModelEvent):
+            MODEL_SWITCHES.inc()
+    DUPLICATES.inc(duplicates)
+    for (metric, label), count in labelled.items():
+        metric.labels(label).inc(count)
+
+
+def describe_engine(engine: Engine) -> None:
+    """Set the gauges of the store. Call it on the thread that drives the engine."""
+    STORED.set(len(engine))
+    WAITING.set(engine.waiting if engine.rematching else 0)
+    MODEL.clear()
+    MODEL.labels(engine.model.version).set(1)
