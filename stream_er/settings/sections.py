@@ -6,6 +6,7 @@ import msgspec
 
 from stream_er.records import Rules
 from stream_er.settings.kafka import KafkaSettings
+from stream_er.settings.web import WebSettings
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,4 +62,5 @@ class Settings(_Section, frozen=True):
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     training: TrainingSettings = TrainingSettings()
     golden: GoldenSettings = msgspec.field(default_factory=GoldenSettings)
+    web: WebSettings = WebSettings()
     kafka: KafkaSettings = KafkaSettings()

@@ -13,6 +13,7 @@ from stream_er.engine import Engine
 from stream_er.engine.events import Event, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry
 from stream_er.settings.kafka import KafkaSettings
+from stream_er.web.errors import UnavailableError
 from stream_er_agents.cluster import Stream
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.messages.checkpoint import Checkpoint
@@ -52,11 +53,26 @@ class Resolver:
         self._thread = thread
         self._checkpoint = Checkpoint.load(replica.store)
         self.committed = dict(self._checkpoint.positions)
+        self.on_committed: Callable[[list[Event]], None] = lambda events: None
+        self._turn = asyncio.Lock()  # held while the engine is ahead of what is committed
+        self._is_ahead = False
+        self._events: list[Event] = []
+
+    async def read(self, query: Callable[[Engine], _T]) -> _T:
+        """Ask the engine between two batches, so that only committed state is seen."""
+        async with self._turn:
+            if self._is_ahead:
+                raise UnavailableError("the worker is stopping after a failed commit")
+            return await self._in_thread(lambda: query(self._engine))
 
     async def handle(self, batch: LogBatch) -> None:
         if batch.frames:
-            outputs = await self._in_thread(lambda: self._apply(batch))
-            await self.commit(outputs)
+            async with self._turn:
+                self._is_ahead = True
+                outputs = await self._in_thread(lambda: self._apply(batch))
+                await self.commit(outputs)
+                self._is_ahead = False
+            self.on_committed(self._events)
         self._log.mark_applied(batch.end)
         await self._upkeep.log_due_entries(batch.end)
         await self._help_erasure()
@@ -88,7 +104,8 @@ class Resolver:
         entries = []
         for payload in batch.frames:
             entries += self._admit(decode_frame(payload), outputs)
-        for event in self._engine.apply(entries):
+        self._events = self._engine.apply(entries)
+        for event in self._events:
             outputs.add_event(event)
             self._report(event)
         self._checkpoint.positions[str(self._log.stream)] = batch.end
