@@ -1,5 +1,6 @@
 """`demo`: the whole loop on generated people, with no broker."""
 
+import shlex
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,4 +30,7 @@ def demo(state: Path | None, records: int) -> None:
         settings = Settings(model=ModelSettings(pinned=True))
         with open_store(directory, settings, None, create=True) as store:
             run_demo(store, records, click.echo)
-    click.echo("\nNext, your own file:  stream-er resolve FILE --state DIR --out entities.csv")
+    keep = "" if state else "stream-er demo --state demo && "
+    serve = f"stream-er serve --state {shlex.quote(str(state or 'demo'))}"
+    click.echo(f"\nOpen the review console on this store:  {keep}{serve}")
+    click.echo("Next, your own file:  stream-er resolve FILE --state DIR --out entities.csv")

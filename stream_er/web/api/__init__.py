@@ -1,0 +1,24 @@
+"""The API's endpoints. Their types and docstrings are also its OpenAPI document."""
+
+from stream_er.web.api import entities, operations, records, reviews
+from stream_er.web.api.endpoint import Endpoint
+
+ENDPOINTS = (
+    Endpoint("POST", "/api/records", records.add_records),
+    Endpoint("DELETE", "/api/records", records.delete_record),
+    Endpoint("POST", "/api/search", records.search),
+    Endpoint("POST", "/api/find", records.find_by_text),
+    Endpoint("GET", "/api/columns", records.columns),
+    Endpoint("GET", "/api/entity", entities.entity_of_record),
+    Endpoint("GET", "/api/entities/{id}", entities.entity_by_id),
+    Endpoint("POST", "/api/explain", entities.explain),
+    Endpoint("POST", "/api/split", entities.split),
+    Endpoint("POST", "/api/judgements", reviews.judge),
+    Endpoint("POST", "/api/reviews/next", reviews.next_review),
+    Endpoint("GET", "/api/overview", operations.overview),
+    Endpoint("GET", "/api/models", operations.models),
+    Endpoint("POST", "/api/models/retrain", operations.retrain),
+    Endpoint("POST", "/api/models/rollback", operations.rollback),
+    Endpoint("GET", "/health", operations.health),
+    Endpoint("GET", "/ready", operations.ready),
+)

@@ -1,0 +1,109 @@
+"""Adding, deleting and searching for records."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from stream_er.engine import Engine
+from stream_er.engine.reporting import entity_id
+from stream_er.errors import InputError
+from stream_er.queries import lookup
+from stream_er.records import Record, RecordKey, to_record
+from stream_er.records.scalars import clean_text
+from stream_er.web.api.endpoint import Key, Name, Request, Written
+from stream_er.web.service import Service
+from stream_er.web.views import finding
+
+_MAX_RECORDS = 1000
+_Fields = Annotated[
+    dict[str, Any], msgspec.Meta(examples=[{"source": "crm", "id": "7", "name": "Ada Byron"}])
+]
+
+
+class NewRecords(Request, frozen=True):
+    records: Annotated[list[_Fields], msgspec.Meta(min_length=1, max_length=_MAX_RECORDS)]
+
+
+class Placed(msgspec.Struct, frozen=True):
+    key: RecordKey
+    entity_id: str | None  # none until the record is applied
+
+
+class Added(Written, frozen=True):
+    records: list[Placed]
+
+
+class Probe(Request, frozen=True):
+    record: _Fields
+
+
+class Hits(msgspec.Struct, frozen=True):
+    hits: list[lookup.Hit]
+
+
+class Text(Request, frozen=True):
+    text: Name
+
+
+class Findings(msgspec.Struct, frozen=True):
+    found: list[finding.Found]
+
+
+class Columns(msgspec.Struct, frozen=True):
+    columns: list[str]
+
+
+async def add_records(service: Service, request: NewRecords) -> Added:
+    """Add or replace records. If one cannot be used, none is added."""
+    records, source = [], service.settings.kafka.default_source
+    for number, fields in enumerate(request.records, 1):
+        try:
+            records.append(_record(service, fields, source))
+        except InputError as error:
+            raise InputError(f"record {number}: {error}") from None
+    if not await service.backend.put(records):
+        return Added(False, [Placed(record.key, None) for record in records])
+
+    def place(engine: Engine) -> list[Placed]:
+        rows, entities = engine.catalog.row_by_key, engine.resolver.entities
+        return [
+            Placed(r.key, entity_id(entities[rows[r.key]]) if r.key in rows else None)
+            for r in records
+        ]
+
+    return Added(True, await service.backend.read(place))
+
+
+async def delete_record(service: Service, request: Key) -> Written:
+    """Delete a record, with its pairs and judgements. An unknown one is no error."""
+    return Written(await service.backend.delete(request.cleaned()))
+
+
+async def search(service: Service, request: Probe) -> Hits:
+    """Is this a duplicate? The stored records that may match, best first. Nothing is inserted."""
+    record = _record(service, request.record, "search", "search")
+    return Hits(await service.backend.read(lambda engine: lookup.search(engine, record)))
+
+
+async def find_by_text(service: Service, request: Text) -> Findings:
+    """Find records by an entity id, by `source:id`, or by some of their words."""
+    text = clean_text(request.text)
+    return Findings(await service.backend.read(lambda engine: finding.find(engine, text)))
+
+
+async def columns(service: Service, request: Request) -> Columns:
+    """The columns of recent records."""
+    return Columns(await service.backend.read(finding.recent_columns))
+
+
+def _record(
+    service: Service, fields: dict[str, Any], source: str, default_id: str | None = None
+) -> Record:
+    names = service.settings.input
+    return to_record(
+        fields,
+        default_source=source,
+        default_id=default_id,
+        id_column=names.id_column,
+        source_column=names.source_column,
+    )

@@ -1,0 +1,1 @@
+"""Serving a store on disk, with no broker."""

@@ -1,0 +1,93 @@
+"""The app, and the server that listens for it."""
+
+import asyncio
+import errno
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from stream_er.settings.web import WebSettings
+from stream_er.web import guards
+from stream_er.web.api import ENDPOINTS, alerts, openapi
+from stream_er.web.backend import Backend
+from stream_er.web.errors import ListenError
+from stream_er.web.service import Service
+from stream_er.web.webhook import Webhook
+
+logger = logging.getLogger(__name__)
+
+_STATIC = Path(__file__).parent / "static"
+_CLOSE_SECONDS = 0.25  # a live feed never ends by itself
+# aiohttp would log a malformed request's bytes. Failures of ours are logged by `guards`.
+_SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
+
+
+@asynccontextmanager
+async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[str]:
+    """Gives the URL. With `any_port`, a free port stands in for one that is taken."""
+    service, settings = Service(backend), backend.settings.web
+    runner = web.AppRunner(
+        _app(service),
+        access_log=None,
+        logger=_SILENT,
+        handler_cancellation=False,  # a write goes on when its sender has gone
+        shutdown_timeout=_CLOSE_SECONDS,
+    )
+    await runner.setup()
+    tasks = [asyncio.create_task(service.throughput.run())]
+    if settings.webhook_url:
+        tasks.append(asyncio.create_task(Webhook(settings, backend.activity).run()))
+    try:
+        await _listen(runner, settings, any_port)
+        host, port = runner.addresses[0][:2]
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, settings: WebSettings, any_port: bool) -> None:
+    try:
+        await web.TCPSite(runner, settings.host, settings.port).start()
+    except OSError as error:
+        if not (any_port and error.errno == errno.EADDRINUSE):
+            place = f"{settings.host} port {settings.port}"
+            raise ListenError(f"cannot listen on {place}: {error.strerror}") from error
+        logger.warning("Port %d is taken, so the console takes a free one", settings.port)
+        await web.TCPSite(runner, settings.host, 0).start()
+
+
+def _app(service: Service) -> web.Application:
+    settings, document = service.settings.web, openapi.document()
+    app = web.Application(
+        middlewares=[guards.errors_as_json, guards.access_rules(settings)],
+        client_max_size=settings.max_request_bytes,
+    )
+    app.on_response_prepare.append(guards.add_headers)
+
+    async def describe(request: web.Request) -> web.Response:
+        return guards.as_json(document)
+
+    for endpoint in ENDPOINTS:
+        app.router.add_route(endpoint.method, endpoint.path, partial(endpoint.handle, service))
+    app.router.add_route("GET", "/api/alerts", partial(alerts.follow, service.backend.activity))
+    app.router.add_get("/openapi.json", describe)
+    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/", _console, name="console")
+    app.router.add_static("/static", _STATIC, name="static")
+    return app
+
+
+async def _console(request: web.Request) -> web.FileResponse:
+    return web.FileResponse(_STATIC / "index.html")
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})

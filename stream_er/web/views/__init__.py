@@ -1,0 +1,1 @@
+"""What the pages show, worked out from an engine. Nothing here changes it."""

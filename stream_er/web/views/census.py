@@ -1,0 +1,41 @@
+"""The figures that take a pass over the whole store."""
+
+import msgspec
+import numpy as np
+from scipy.special import expit
+
+from stream_er.engine import Engine
+from stream_er.entities.graph import SCORE_SCALE
+from stream_er.settings import Settings
+from stream_er.training.schedule import familiarity, news
+from stream_er.training.snapshot import Snapshot
+
+_BINS = 20
+
+
+class Census(msgspec.Struct, frozen=True):
+    entities: int
+    duplicate_rate: float  # the share of records beyond the first of their entity
+    judgements: int
+    score_histogram: list[int]  # pairs, in equal steps from 0 to 1
+    drift: float | None  # the fall in recent records' known words; none until a model adapts
+    retraining_due: str | None
+
+
+def take_census(engine: Engine, settings: Settings) -> Census:
+    entities = len(np.unique(engine.resolver.entities[engine.catalog.live_rows()]))
+    pairs = engine.resolver.all_pairs()
+    chances = expit(pairs["score"][pairs["scored"]] / SCORE_SCALE)
+    judgements, model = list(engine.judgements), engine.next_model
+    snapshot = Snapshot.of(engine.store, judgements, model)
+    drift = None
+    if (usual := model.provenance.familiarity) and (recent := snapshot.recent_records()):
+        drift = round(max(0.0, 1 - familiarity(model.encoder, recent) / usual), 3)
+    return Census(
+        entities,
+        round(1 - entities / len(engine), 4) if len(engine) else 0.0,
+        len(judgements),
+        np.histogram(chances, _BINS, range=(0, 1))[0].tolist(),
+        drift,
+        news(snapshot, settings),
+    )

@@ -1,0 +1,59 @@
+"""The kept models, each with what is known of its quality."""
+
+import msgspec
+import numpy as np
+from scipy.special import expit
+
+from stream_er.engine import Engine, state
+from stream_er.engine.matcher import Matcher
+from stream_er.entities.graph import SCORE_SCALE
+from stream_er.models import Model
+
+_SAMPLED_PAIRS = 500
+
+
+class Checked(msgspec.Struct, frozen=True, tag_field="basis", tag="unseen_labels"):
+    """Errors on labels that neither the model nor the one before it had learned from."""
+
+    label_count: int
+    errors: int
+    predecessor_errors: int
+
+
+class Expected(msgspec.Struct, frozen=True, tag_field="basis", tag="own_expectation"):
+    """What holds for a sample of candidate pairs if the model's scores are right. Optimistic."""
+
+    precision: float
+    recall: float
+
+
+class Version(msgspec.Struct, frozen=True):
+    version: str
+    reason: str
+    record_count: int
+    label_count: int
+    quality: Checked | Expected | None
+
+
+def describe_version(engine: Engine, version: str) -> Version | None:
+    if version not in engine.versions:
+        return None
+    model = state.read_model(engine.store, version)
+    told, check = model.provenance, model.provenance.check
+    quality = Checked(*msgspec.structs.astuple(check)) if check else _expectation(engine, model)
+    lessons = told.lessons
+    return Version(version, told.reason, lessons.record_count, lessons.label_count, quality)
+
+
+def _expectation(engine: Engine, model: Model) -> Expected | None:
+    pairs = engine.resolver.all_pairs()
+    if not len(pairs):
+        return None
+    chosen = np.random.default_rng(0).choice(len(pairs), min(len(pairs), _SAMPLED_PAIRS), False)
+    lefts, rights = (engine.catalog.records(pairs[chosen][end]) for end in ("earlier", "later"))
+    scores = Matcher(model, engine.rules).score_records(lefts, rights)["score"]
+    chances = expit(scores / SCORE_SCALE)
+    if not len(matches := chances[scores >= 0]):
+        return None
+    precision, recall = matches.mean(), matches.sum() / chances.sum()
+    return Expected(round(float(precision), 3), round(float(recall), 3))

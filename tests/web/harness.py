@@ -1,0 +1,138 @@
+"""A real server on a loopback port, a plain client for it, and a browser."""
+
+import asyncio
+import json
+import os
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+from stream_er.settings import Settings
+from stream_er.settings.web import WebSettings
+from stream_er.storage import Store
+from stream_er.web.local.running import serve_store
+
+# Only ever reached by a failure. It allows for the engine's first compilation.
+PATIENCE_SECONDS = 240
+TOKEN = "a-token-for-these-tests"
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+ADA = {
+    "first_name": "Adelheid",
+    "surname": "Quarrington",
+    "email": "adelheid.quarrington@example.org",
+    "phone": "+1 202 555 0143",
+    "city": "Marlowe",
+}
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: Any
+    body: bytes
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    def connect(self) -> HTTPConnection:
+        return HTTPConnection(self.url.removeprefix("http://"), timeout=PATIENCE_SECONDS)
+
+    def send(self, method: str, path: str, body: Any = None, headers: Any = None) -> Reply:
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body)
+        with closing(self.connect()) as connection:
+            headers = {"Content-Type": "application/json"} | (headers or {})
+            connection.request(method, path, data, headers)
+            response = connection.getresponse()
+            return Reply(response.status, response.headers, response.read())
+
+    def get(self, path: str) -> Any:
+        return _accepted(self.send("GET", path))
+
+    def post(self, path: str, **body: Any) -> Any:
+        return _accepted(self.send("POST", path, body))
+
+    def add(self, values: dict[str, str], *ids: str) -> list[str]:
+        """Copies of one record in the source `web`. Gives their entity ids."""
+        added = self.post("/api/records", records=[key(name) | values for name in ids])
+        return [placed["entity_id"] for placed in added["records"]]
+
+    def entity(self, record: dict[str, str]) -> Any:
+        return self.get("/api/entity?source={source}&id={id}".format(**record))
+
+
+def _accepted(reply: Reply) -> Any:
+    assert reply.status in (200, 202), reply.body
+    return reply.json
+
+
+def key(record_id: str) -> dict[str, str]:
+    return {"source": "web", "id": record_id}
+
+
+def until(condition: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def served(directory: Path, **web: Any) -> Iterator[Client]:
+    settings, started = Settings(web=WebSettings(port=0, **web)), queue.Queue()
+
+    async def run() -> None:
+        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        with Store(directory) as store, suppress(asyncio.CancelledError):
+            await serve_store(store, settings, lambda url: started.put((url, loop, task)))
+
+    thread = threading.Thread(target=asyncio.run, args=[run()])
+    thread.start()
+    until(lambda: not started.empty() or not thread.is_alive())
+    url, loop, task = started.get_nowait()
+    try:
+        yield Client(url)
+    finally:
+        loop.call_soon_threadsafe(task.cancel)
+        thread.join()
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=path)) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
+def visiting(browser: Browser, url: str) -> Iterator[Page]:
+    """A page that must raise no error, and ask nothing of any other server."""
+    with closing(browser.new_context(viewport={"width": 1280, "height": 800})) as context:
+        page, errors, asked = context.new_page(), [], []
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(url)
+        yield page
+    assert errors == []
+    assert all(address.startswith(url.partition("#")[0]) for address in asked)
