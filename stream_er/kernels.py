@@ -1,25 +1,47 @@
 """Compiling the hot loops, and the few helpers that every stage's loops use."""
 
+import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_compile: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+
+
+class _CompilingNotice(event.Listener):
+    """Explains the wait, once. numba raises the event only for what is not in its cache."""
+
+    def __init__(self) -> None:
+        self._is_given = False
+
+    def on_start(self, started: Any) -> None:
+        is_ours = started.data["dispatcher"].py_func.__module__.startswith("stream_er.")
+        if is_ours and not self._is_given:
+            self._is_given = True
+            logging.getLogger(__name__).info("Compiling for this machine. Later runs skip this.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilingNotice())
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use. Kernels release the GIL, so that Kafka heartbeats go on."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_Function, _compile()(function))
 
 
 def leaf(function: _Function) -> _Function:
     """A kernel that makes no array, and so can skip counting references to those it is given."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, **options)(function))
+    return cast(_Function, _compile(_nrt=False, no_cpython_wrapper=True)(function))
 
 
 @leaf

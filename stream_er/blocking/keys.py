@@ -72,7 +72,7 @@ def make_keys(
 def _sign(grams: Grams, permutations: Array, signature: Array) -> None:
     for i in range(len(signature)):
         signature[i] = 0xFFFFFFFF
-    for i in range(grams.count[0]):
+    for i in range(grams.size[0]):
         gram = grams.listed[i]
         for copy in range(int(grams.weights[gram] * _GRAM_COPIES + 0.5)):
             add_to_signature(signature, permutations, gram * _GRAM_COPIES + copy)

@@ -91,7 +91,7 @@ def _likeness(
 ) -> float:
     """For words that differ: high for a typing error or an abbreviation, else zero."""
     a_start, b_start = a_text + a.text, b_text + b.text
-    shorter, longer = np.int64(min(a.length, b.length)), np.int64(max(a.length, b.length))
+    shorter, longer = min(a.length, b.length), max(a.length, b.length)
     plain = a.shape == LETTERS and b.shape == LETTERS
     allowed = 0 if longer < 3 else 1 if longer < 6 else 2 if longer < 11 else 3
     if not plain:
@@ -103,7 +103,7 @@ def _likeness(
         if edits <= allowed:
             # One changed digit is as often the next model or house as a slip.
             return min(0.95, 1 - 0.8 * edits / longer) * (1.0 if plain else 0.7)
-    if kin and plain and same_letters(text, a_start, b_start, int(shorter)):
+    if kin and plain and same_letters(text, a_start, b_start, shorter):
         return 0.75 if shorter > 2 else 0.6
     return 0.0
 

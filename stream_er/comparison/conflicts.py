@@ -1,14 +1,15 @@
-"""Telling relatives apart.
+"""Telling look-alikes apart.
 
-Twins, or a father and son, agree on nearly everything, so any sum of evidence joins them. These
-rules mark such a pair as a conflict: it goes to review, and no third record can bridge it.
+Twins, or a father and son, agree on nearly everything, so any sum of evidence joins them. So do
+`Enterprise Tiling` and `The Tiling Co`. These rules mark such a pair as a conflict: it goes to
+review, and no third record can bridge it.
 """
 
 from typing import Any
 
 from stream_er.comparison.alignment import Alignment, is_person_name
 from stream_er.comparison.similarity import read_number
-from stream_er.comparison.spelling import edit_distance
+from stream_er.comparison.spelling import edit_distance, is_nickname
 from stream_er.encoding.layout import DIGITS, Encoded
 from stream_er.encoding.words import word_hash
 from stream_er.kernels import Array, leaf
@@ -16,7 +17,7 @@ from stream_er.values import Kind
 
 _GIVEN_NAME, _SURNAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.SURNAME), int(Kind.NAME)
 _BIRTH_DATE, _ADDRESS, _PHONE = int(Kind.BIRTH_DATE), int(Kind.ADDRESS), int(Kind.PHONE)
-_EMAIL, _IDENTIFIER = int(Kind.EMAIL), int(Kind.IDENTIFIER)
+_EMAIL, _IDENTIFIER, _ORGANISATION = int(Kind.EMAIL), int(Kind.IDENTIFIER), int(Kind.ORGANISATION)
 _SENIOR, _JUNIOR, _SECOND, _THIRD, _FOURTH = map(word_hash, ("sr", "jr", "ii", "iii", "iv"))
 _GENERATION_YEARS = 15
 _ALIKE = 0.75  # a similarity that one slip leaves
@@ -30,18 +31,24 @@ def is_conflict(
     generations = _generation(encoded, left), _generation(encoded, right)
     if min(generations) > 0 and generations[0] != generations[1]:
         return True
-    one_home = birth_dates_differ = False
+    if _only_a_trade_in_common(encoded, left, right, pair, similarities):
+        return True
+    one_home = one_email = False
+    births = -1.0
     for i in range(left.value_count):
         kind, similarity = encoded.values[left.value + i].kind, similarities[i]
-        if kind == _IDENTIFIER and similarity > _UNLIKE or kind == _EMAIL and similarity == 1:
+        if kind == _IDENTIFIER and similarity > _UNLIKE:
             return False  # what is one person's own outranks a mistaken name or date
         one_home |= kind in (_ADDRESS, _PHONE) and similarity >= _ALIKE
-        birth_dates_differ |= kind == _BIRTH_DATE and 0 <= similarity < 0.6
-    years = _birth_year(encoded, left), _birth_year(encoded, right)
-    if birth_dates_differ and min(years) > 0 and max(years) - min(years) >= _GENERATION_YEARS:
-        return True
+        one_email |= kind == _EMAIL and similarity == 1
+        births = max(births, similarity) if kind == _BIRTH_DATE else births
     a, b = _own_name(encoded, left, 0, pair), _own_name(encoded, right, 1, pair)
-    return one_home and min(a, b) >= 0 and _are_two_names(encoded, left, a, right, b, pair)
+    two_names = min(a, b) >= 0 and _are_two_names(encoded, left, a, right, b, pair)
+    if one_email:  # families share one too, so it excuses a name or a date but not both
+        return two_names and births < _ALIKE
+    years = _birth_year(encoded, left), _birth_year(encoded, right)
+    far_apart = min(years) > 0 and max(years) - min(years) >= _GENERATION_YEARS
+    return far_apart and 0 <= births < 0.6 or one_home and two_names
 
 
 @leaf
@@ -92,8 +99,28 @@ def _are_two_names(
 ) -> bool:
     """False if one could be the other, shortened or badly mistyped."""
     x, y = encoded.words[left.word + a], encoded.words[right.word + b]
-    if min(x.length, y.length) < 3 or (x.letter_set | y.letter_set) in (x.letter_set, y.letter_set):
-        return False
     x_start, y_start = left.text + x.text, right.text + y.text
     edits = edit_distance(encoded.text, x_start, x.length, y_start, y.length, pair.masks)
-    return 2 * edits > max(x.length, y.length)
+    if is_nickname(pair.nicknames, x.hash, x.hash) and is_nickname(pair.nicknames, y.hash, y.hash):
+        return edits > 1
+    if min(x.length, y.length) < 3 or (x.letter_set | y.letter_set) in (x.letter_set, y.letter_set):
+        return False
+    return edits > 2 and 2 * edits > max(x.length, y.length)
+
+
+@leaf
+def _only_a_trade_in_common(
+    encoded: Encoded, left: Any, right: Any, pair: Alignment, similarities: Array
+) -> bool:
+    """Whether one firm's whole name is a later word of the other's, and nothing else joins them."""
+    found = False
+    for i in range(left.value_count):
+        a = encoded.values[left.value + i]
+        if a.kind in (_ADDRESS, _PHONE, _EMAIL, _IDENTIFIER) and similarities[i] >= _ALIKE:
+            return False
+        for v in range(right.value, right.value + right.value_count * (a.kind == _ORGANISATION)):
+            b = encoded.values[v]
+            if b.field == a.field and min(a.word_count, b.word_count) == 1:
+                firsts = pair.likeness[0, a.word], pair.likeness[1, b.word]
+                found |= min(firsts) == 0 and max(firsts) == 1
+    return found

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from stream_er.comparison.alignment import Alignment, is_person_name
 from stream_er.comparison.similarity import found_rarity, value_similarity
 from stream_er.comparison.vector import ABSENT
@@ -79,7 +77,7 @@ def _worth(encoded: Encoded, record: Any, value: Any) -> float:
     rarity = 0.01
     for w in range(record.word + value.word, record.word + value.word + value.word_count):
         rarity += encoded.words[w].rarity
-    return rarity * np.float32(value.damping) ** 2
+    return rarity * value.damping**2
 
 
 @leaf

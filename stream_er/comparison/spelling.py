@@ -55,7 +55,10 @@ def bit_count(bits: int) -> int:
 @cache
 def nicknames() -> Lookup:
     pairs = np.array([[word_hash(name) for name in pair] for pair in nickname_pairs()], np.int64)
-    return lookup_of(np.unique(_pair_hashes(pairs)))
+    # Each name is also paired with itself, which marks it as a real name.
+    return lookup_of(
+        np.unique(_pair_hashes(np.vstack([pairs, pairs[:, [0, 0]], pairs[:, [1, 1]]])))
+    )
 
 
 @kernel

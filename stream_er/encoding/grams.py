@@ -18,7 +18,7 @@ class Grams(NamedTuple):
 
     listed: Array
     weights: Array  # by gram, and zero for those that the record lacks
-    count: Array  # one number, kept in an array so that kernels can change it
+    size: Array  # one number, kept in an array so that kernels can change it
 
 
 def empty_grams() -> Grams:
@@ -35,7 +35,7 @@ def gram_of(first: int, second: int, third: int) -> int:
 @leaf
 def read_grams(encoded: Encoded, row: int, rarity: Array, grams: Grams) -> float:
     """Replace `grams` with those of a record, and return the vector's squared length."""
-    for i in range(grams.count[0]):
+    for i in range(grams.size[0]):
         grams.weights[grams.listed[i]] = 0
     record, text = encoded.records[row], encoded.text
     count, squares = 0, 0.0
@@ -53,14 +53,14 @@ def read_grams(encoded: Encoded, row: int, rarity: Array, grams: Grams) -> float
                 grams.listed[count] = gram
                 squares += weight * weight - before * before
                 count += before == 0
-    grams.count[0] = count
+    grams.size[0] = count
     return squares
 
 
 @leaf
 def dot(first: Grams, second: Grams) -> float:
     total = 0.0
-    for i in range(second.count[0]):
+    for i in range(second.size[0]):
         gram = second.listed[i]
         total += first.weights[gram] * second.weights[gram]
     return total

@@ -73,7 +73,7 @@ def _count_grams(encoded: Encoded, ones: Array, grams: Grams) -> Array:
     counts = np.zeros(GRAM_COUNT, np.uint32)
     for row in range(len(encoded.records)):
         read_grams(encoded, row, ones, grams)
-        for i in range(grams.count[0]):
+        for i in range(grams.size[0]):
             counts[grams.listed[i]] += 1
     return counts
 

@@ -37,6 +37,7 @@ def check_arrays(model: "Model") -> None:
         "bands": _is(permutations, "u4", 2, min(permutations.size // 2, _MAX_PERMUTATIONS))
         and 0 < model.bands.rows <= permutations.size // 2,
         "classifier": _are_trees(model.classifier.trees)
+        and _are_trees(model.classifier.own_trees)
         and _are_trees(model.transfer)
         and _is(model.classifier.head, "f8", HEAD_LENGTH),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)

@@ -2,9 +2,10 @@
 
 Boosted trees, learned from the sources, read the shared features. A linear head, learned from
 the store's own pairs, weighs their verdict with those features and with each of its fields.
+A store with many labels adds trees of its own, which read the whole vector.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -39,6 +40,7 @@ def head_inputs(trees: Trees, vectors: Array) -> Array:
 class Classifier:
     trees: Trees
     head: Array
+    own_trees: Trees = field(default_factory=Trees.empty)
 
     @classmethod
     def of_trees(cls, trees: Trees) -> Self:
@@ -46,7 +48,8 @@ class Classifier:
         return cls(trees, np.eye(HEAD_LENGTH)[VERDICT].copy())
 
     def log_odds(self, vectors: Array) -> Array:
-        return weigh(head_inputs(self.trees, vectors), self.head)
+        own = self.own_trees.log_odds(as_matrix(vectors))
+        return weigh(head_inputs(self.trees, vectors), self.head) + own
 
 
 @kernel

@@ -41,4 +41,6 @@ class Provenance(msgspec.Struct, frozen=True):
     scenario: Scenario = "adequate, nothing"
     reason: str = "the starter"
     check: LabelCheck | None = None
-    mean_rarity: float = 0.0  # of the store's words, against which drift shows
+    familiarity: float = (
+        0.0  # the share of the store's words that it knew, against which drift shows
+    )

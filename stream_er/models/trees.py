@@ -17,6 +17,10 @@ class Trees:
     leaves: Array
 
     @classmethod
+    def empty(cls) -> Self:
+        return cls(np.zeros((0, 1), np.uint8), *(np.zeros((0, n), np.float32) for n in (1, 2)))
+
+    @classmethod
     def from_sklearn(cls, booster: Any) -> Self:
         """Convert a fitted `HistGradientBoostingClassifier` that has a `max_depth`."""
         trees = [stage[0].nodes for stage in booster._predictors]

@@ -17,7 +17,7 @@ from stream_er.models.trees import Trees
 from stream_er.records import Judgement, Record
 from stream_er.training.fitting import fit_trees
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
-from stream_er.training.schedule import MIN_RECORDS, mean_rarity
+from stream_er.training.schedule import MIN_RECORDS, familiarity
 from stream_er.training.self_training import Learner
 from stream_er.training.sources import Sample, read_library
 from stream_er.training.study import PROBES, Study
@@ -56,12 +56,12 @@ def adapt(
     if is_fresh.sum() >= MIN_FRESH_LABELS:
         its_study = Study(shuffled, current.encoder, current.bands, lessons.rules, 0, judgements)
         is_earned, check = compare_on_labels(learner, unsupervised, current, its_study, is_fresh)
-    rarity = mean_rarity(encoder, shuffled[:2000])
+    known = familiarity(encoder, shuffled[:2000])
     model = replace(
         current,
-        provenance=structs.replace(provenance, scenario=scenario, check=check, mean_rarity=rarity),
+        provenance=structs.replace(provenance, scenario=scenario, check=check, familiarity=known),
         encoder=encoder,
-        classifier=Classifier(trees, scoring.head),
+        classifier=Classifier(trees, scoring.head, scoring.own_trees),
         rival_weights=scoring.rival_weights,
         transfer=transfer,
     )

@@ -12,7 +12,7 @@ from stream_er.comparison.vector import SHARED_FEATURES
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.rivals import all_rival_features
 from stream_er.kernels import Array
-from stream_er.models.classifier import CONSTANT, HEAD_LENGTH
+from stream_er.models.classifier import CONSTANT, HEAD_LENGTH, VECTOR_LENGTH, VERDICT
 from stream_er.models.trees import Trees
 from stream_er.transfer import Source
 
@@ -26,23 +26,26 @@ class Scoring(NamedTuple):
 
     head: Array
     rival_weights: Array
+    own_trees: Trees = Trees.empty()
 
 
 def fit_trees(sources: Sequence[Source]) -> Trees:
     """Monotone trees: more alike never scores lower, which holds in data that they never saw."""
+    vectors, labels, weights = (
+        np.concatenate([getattr(source, part) for source in sources])
+        for part in ("vectors", "labels", "weights")
+    )
+    # After the shared features, if they are there, come each field's similarity and rarity.
+    directions = [*SHARED_FEATURES.values(), *[0] * VECTOR_LENGTH][: vectors.shape[1]]
     booster = HistGradientBoostingClassifier(
         max_depth=4,
         max_iter=150,
         max_features=0.3,
-        min_samples_leaf=50,
-        l2_regularization=10,
-        monotonic_cst=list(SHARED_FEATURES.values()),
+        min_samples_leaf=min(50, 5 + len(labels) // 500),
+        l2_regularization=min(10, len(labels) / 5000),
+        monotonic_cst=directions,
         early_stopping=False,
         random_state=0,
-    )
-    vectors, labels, weights = (
-        np.concatenate([getattr(source, part) for source in sources])
-        for part in ("vectors", "labels", "weights")
     )
     with threadpool_limits(1):  # its threads spin against each other on a busy machine
         return Trees.from_sklearn(booster.fit(vectors, labels, weights))
@@ -53,7 +56,7 @@ class HeadSpace:
 
     def __init__(self, inputs: Array) -> None:
         spread = inputs.std(axis=0)
-        self._varying = np.flatnonzero(spread > 0)
+        self._varying = np.union1d(np.flatnonzero(spread > 0), [VERDICT])  # never none
         self._centre = inputs.mean(axis=0)[self._varying]
         self._scale = spread[self._varying] + np.float32(0.05)  # rare inputs stay small
 

@@ -13,7 +13,7 @@ from stream_er.training.snapshot import RECENT, Snapshot
 MIN_RECORDS = 200  # below this, word statistics mislead more than they help
 _GROWTH = 1.3
 _MIN_STRANGERS = 20  # recent records with a column that the model has not seen
-_DRIFT = 0.15  # in the mean rarity of recent records' words
+_DRIFT = 0.6  # of the share of known words that the model's own records had
 
 
 def is_due(
@@ -60,12 +60,13 @@ def _record_news(snapshot: Snapshot, settings: Settings) -> str | None:
         return "new columns appeared"
     # Enough must have come for the next model to differ, or it would drift again at once.
     enough = arrivals >= max(RECENT, seen.record_count // 20)
-    if enough and mean_rarity(model.encoder, recent) > model.provenance.mean_rarity + _DRIFT:
+    if enough and familiarity(model.encoder, recent) < model.provenance.familiarity * _DRIFT:
         return "recent records have many unknown words"
     return None
 
 
-def mean_rarity(encoder: Encoder, records: Sequence[Record]) -> float:
+def familiarity(encoder: Encoder, records: Sequence[Record]) -> float:
+    """The share of the records' words that the encoder has counts for."""
     encoded = split_words(records, encoder.schema)
     encoder.statistics.weigh(encoded)
-    return float(encoded.words["rarity"].sum()) / max(len(encoded.words), 1)
+    return float((encoded.words["rarity"] < 1).sum()) / max(len(encoded.words), 1)

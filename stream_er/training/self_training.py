@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from stream_er.entities.resolver import NO_ROWS
+from stream_er.entities.resolver import NO_ROWS, Resolver
 from stream_er.kernels import Array
-from stream_er.models.classifier import CONSTANT, VERDICT, Classifier, head_inputs, weigh
+from stream_er.models.classifier import CONSTANT, VERDICT, Classifier, as_matrix, head_inputs, weigh
 from stream_er.models.trees import Trees
 from stream_er.training.fellegi_sunter import FellegiSunter
 from stream_er.training.fitting import (
@@ -31,9 +31,9 @@ MIN_EXAMPLES = 30  # of each class, for the store's own pairs to teach anything
 _MAX_EXAMPLES = 15_000
 _PRIOR_STRENGTH = 0.3
 _MUTUAL_PRIOR_STRENGTH = 0.6
-_SOURCES_SHARE = 0.4
+_SOURCES_SHARE = 0.5
 _EM_ROUNDS = 5
-_ROUNDS = 3
+_ROUNDS = 4
 _ALIKE = 0.75  # where expectation-maximisation starts when it has no other guide
 _SURE_LOG_ODDS = 3
 _MAX_OVERRULED = 0.3
@@ -53,21 +53,25 @@ class Learner:
 
     @cached_property
     def space(self) -> HeadSpace:
-        return HeadSpace(self.inputs[self.examples])
+        return HeadSpace(self.inputs[np.append(self.examples, self.study.judged)])
 
     def together(self, scoring: Scoring, heeding: Array = NO_ROWS) -> Array:
-        log_odds = weigh(self.inputs, scoring.head)
-        return self.study.together(self.study.resolve(log_odds, scoring.rival_weights, heeding))
+        return self.study.together(self._resolve(scoring, heeding))
+
+    def _resolve(self, scoring: Scoring, heeding: Array = NO_ROWS) -> Resolver:
+        own = scoring.own_trees.log_odds(as_matrix(self.study.vectors))
+        log_odds = weigh(self.inputs, scoring.head) + own
+        return self.study.resolve(log_odds, scoring.rival_weights, heeding)
 
     def can_teach(self, together: Array) -> bool:
         return np.bincount(together[self.examples], minlength=2).min() >= MIN_EXAMPLES
 
     def self_train(self) -> Scoring:
-        resolver = self.study.resolve(self.inputs[:, VERDICT], self.transferred.rival_weights)
+        resolver = self._resolve(self.transferred)
         entities, together = resolver.entities, self.study.together(resolver)
         has_duplicate = np.bincount(entities)[entities[self.study.at_random]] > 1
         prior = logit(np.clip(has_duplicate.mean(), 0.03, 0.97))
-        shifted = Scoring(*map(np.copy, self.transferred))
+        shifted = Scoring(self.transferred.head.copy(), self.transferred.rival_weights.copy())
         shifted.head[CONSTANT] += _PRIOR_STRENGTH * prior
         shifted.rival_weights[MUTUAL] += _MUTUAL_PRIOR_STRENGTH * prior
         if not self.can_teach(together):
@@ -98,8 +102,7 @@ class Learner:
     def rival_examples(self, scoring: Scoring) -> tuple[Array, Array]:
         """The second stage's features for the pairs whose rivals are known, and those pairs."""
         study = self.study
-        resolver = study.resolve(weigh(self.inputs, scoring.head), scoring.rival_weights)
-        features, pairs = rival_examples(resolver, study.rows, study.partners)
+        features, pairs = rival_examples(self._resolve(scoring), study.rows, study.partners)
         known = study.has_rivals_known[pairs]
         return features[known], pairs[known]
 

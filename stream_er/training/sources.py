@@ -20,40 +20,47 @@ from stream_er.evaluation.labelled import LabelledSet
 from stream_er.kernels import Array
 from stream_er.models.classifier import as_matrix
 from stream_er.models.model import STARTER_FOLDER
-from stream_er.training.study import Study
+from stream_er.training.study import PROBES, Study
 from stream_er.transfer import Source
 
-_PAIRS = {"cold": 2500, "adapted": 4500}  # about this many in a sample
+_PAIRS = {"cold": 2500, "adapted": 6000}
+_CONTEST_PAIRS = 2500  # about
 _WEIGHT = 4000  # of each source in all, so that none dominates
 
 
 @dataclass(frozen=True)
 class Sample:
+    # Pairs drawn at random, for the first stage.
     vectors: Array
     labels: Array
-    # For the second stage: each pair's two records, numbered within the sample, and each
-    # record's unique source.
-    ends: Array
+    # Pairs with all their rivals, for the second stage. There are none without a unique source.
+    contest_vectors: Array
+    contest_labels: Array
+    ends: Array  # each pair's two records, numbered within the sample
     has_rivals_known: Array
-    unique_sources: Array
+    unique_sources: Array  # each record's
 
     @classmethod
     def draw(cls, labelled: LabelledSet, state: str, bands: Bands) -> Self:
         order = random.Random(0).sample(range(len(labelled.records)), len(labelled.records))
         records, entities = [labelled.records[i] for i in order], labelled.entities[order]
         encoder = Encoder.cold({}) if state == "cold" else Encoder.adapt(records, {})
-        trial = Study(records, encoder, bands, labelled.rules, probes=600)
-        probes = 600 * _PAIRS[state] // max(len(trial.rows), 1)
-        study = Study(records, encoder, bands, labelled.rules, probes)
-        kept = study.vectors["conflict"] == 0
-        ends = np.array([study.rows[kept], study.partners[kept]])
+        wide = Study(records, encoder, bands, labelled.rules, PROBES)
+        usable = np.flatnonzero(wide.vectors["conflict"] == 0)
+        drawn = np.sort(np.random.default_rng(0).permutation(usable)[: _PAIRS[state]])
+        probes = _CONTEST_PAIRS * min(PROBES, len(records)) // max(len(usable), 1) // 2
+        narrow = Study(records, encoder, bands, labelled.rules, probes * wide.unique_sources.any())
+        kept = narrow.vectors["conflict"] == 0
+        ends = np.array([narrow.rows[kept], narrow.partners[kept]])
         rows, numbered = np.unique(ends, return_inverse=True)
         return cls(
-            coarse(as_matrix(study.vectors)[kept, :SHARED_COUNT]),
+            coarse(wide.vectors[drawn])[:, :SHARED_COUNT],
+            entities[wide.rows[drawn]] == entities[wide.partners[drawn]],
+            coarse(narrow.vectors[kept])[:, :SHARED_COUNT],
             entities[ends[0]] == entities[ends[1]],
-            numbered.reshape(ends.shape).astype(np.uint32),
-            study.has_rivals_known[kept],
-            study.unique_sources[rows].astype(np.uint8),
+            numbered.reshape(ends.shape).astype(np.uint16),
+            narrow.has_rivals_known[kept],
+            narrow.unique_sources[rows].astype(np.uint8),
         )
 
     def as_source(self, name: str, weight: float = 1) -> Source:
@@ -61,8 +68,9 @@ class Sample:
         return Source(name, self.vectors.astype(np.float32), self.labels.astype(int), weights)
 
 
-def coarse(vectors: Array) -> Array:
-    """Two significant digits: the library stays small, and trees need no binning."""
+def coarse(compared: Array) -> Array:
+    """To two digits: the library stays small, and trees need no binning."""
+    vectors = as_matrix(compared)
     rounded = np.where(vectors < 1, vectors.round(2), vectors.round(1))
     return np.asfortranarray(np.where(vectors < 10, rounded, vectors.round().clip(max=50)), "f2")
 

@@ -89,15 +89,17 @@ def _fit_rivals(samples: dict[str, Sample]) -> Array:
 
 
 def _rival_sample(sample: Sample, trees: Trees) -> tuple[Array, Array, Array]:
-    scored = np.zeros(len(sample.labels), SCORED)
+    scored = np.zeros(len(sample.contest_labels), SCORED)
     scored["row"], scored["partner"] = sample.ends
-    scored["score"] = trees.log_odds(np.ascontiguousarray(sample.vectors, "f4")) * SCORE_SCALE
+    scored["score"] = (
+        trees.log_odds(np.ascontiguousarray(sample.contest_vectors, "f4")) * SCORE_SCALE
+    )
     ties = np.arange(len(sample.unique_sources))
     resolver = resolver_of(ties, sample.unique_sources, scored, np.zeros(RIVAL_FEATURES))
     features, pairs = rival_examples(resolver, *sample.ends)
     kept = sample.has_rivals_known[pairs] & (scored["score"][pairs] > -5 * SCORE_SCALE)
     return (
         features[kept],
-        sample.labels[pairs[kept]],
+        sample.contest_labels[pairs[kept]],
         np.full(kept.sum(), 3000 / max(kept.sum(), 1)),
     )

@@ -1,5 +1,6 @@
 """Improving a self-trained scoring with people's labels, by how many there are."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ from sklearn.linear_model import LogisticRegression
 
 from stream_er.kernels import Array
 from stream_er.models.provenance import Scenario
-from stream_er.training.fitting import HEAD_REGULARISATION, Scoring, fit_rival_weights
+from stream_er.training.fitting import HEAD_REGULARISATION, Scoring, fit_rival_weights, fit_trees
 from stream_er.training.self_training import Learner
+from stream_er.training.sources import coarse
 from stream_er.transfer import (
     UNLABELLED,
     FeatureAugmentation,
@@ -29,10 +31,17 @@ def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scori
 
     The store's other pairs, as its entities label them, play the part of the source. One fit
     pools the two, and the scenario's transfer algorithm makes another; the head is their blend.
+    With adequate labels, trees fitted to those alone get half of the say.
     """
     labels = learner.study.labels[heeding]
     if _rarer(labels) < MIN_LABELS:
         return scoring, "adequate, nothing"
+    if _rarer(labels) >= ADEQUATE_LABELS:
+        vectors = coarse(learner.study.vectors[heeding]).astype(np.float32)
+        trees = fit_trees([Source("labels", vectors, labels, np.ones(len(labels)))])
+        own_trees, share = replace(trees, leaves=trees.leaves / 2), 0.5
+    else:
+        own_trees, share = scoring.own_trees, 1.0
     together, space = learner.together(scoring, heeding), learner.space
     others = learner.examples[~np.isin(learner.examples, heeding)]
     pairs = np.append(others, heeding)
@@ -43,7 +52,8 @@ def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scori
     own = Source("store", projected[: len(others)], together[others].astype(int))
     scenario, estimator = _transfer(own, projected[len(others) :], labels)
     transferred = space.head(estimator.coef_[0], estimator.intercept_[0])
-    scoring = scoring._replace(head=pooled + _TRANSFER_SHARE * (transferred - pooled))
+    head = share * (pooled + _TRANSFER_SHARE * (transferred - pooled))
+    scoring = scoring._replace(head=head, own_trees=own_trees)
     if learner.study.unique_sources.any():
         features, ranked = learner.rival_examples(scoring)
         if _rarer(together[ranked][weights[ranked] > 0]) >= MIN_LABELS:

@@ -1,0 +1,62 @@
+"""Set up a virtual environment in this checkout, and run the demo or the tests in it.
+
+Usage: python3 scripts/run.py demo|test [ARGUMENTS...]
+
+It needs only Python 3.11 or later. Other arguments go to `stream-er demo` or to pytest.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from collections.abc import Iterable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
+COMMANDS = {"demo": (".", ["stream_er", "demo"]), "test": (".[dev]", ["pytest"])}
+
+
+def digest_of(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()[:16]
+
+
+def install(target: str) -> None:
+    if not PYTHON.exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    wanted = digest_of([ROOT / "pyproject.toml", ROOT / "constraints.txt"])
+    stamp = ENVIRONMENT / f"installed-{wanted}{target}"
+    if not stamp.exists():
+        print("Installing into .venv; this takes a minute.", flush=True)
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", target]
+        if subprocess.run(pip, cwd=ROOT).returncode:
+            sys.exit("The installation failed.")
+        stamp.touch()
+
+
+def drop_stale_kernels() -> None:
+    """numba notices when a kernel's own file changes, but not when a kernel that it calls does."""
+    sources = (ROOT / "stream_er").rglob("*.py")
+    kernels = [file for file in sources if b"stream_er.kernels" in file.read_bytes()]
+    stamp, wanted = ENVIRONMENT / "kernels", digest_of([*kernels, ROOT / "stream_er/kernels.py"])
+    if not stamp.exists() or stamp.read_text() != wanted:
+        for cached in (ROOT / "stream_er").rglob("*.nb[ic]"):
+            cached.unlink()
+        stamp.write_text(wanted)
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("stream-er needs Python 3.11 or later.")
+    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
+        sys.exit(__doc__)
+    target, module = COMMANDS[sys.argv[1]]
+    install(target)
+    drop_stale_kernels()
+    sys.exit(subprocess.run([PYTHON, "-m", *module, *sys.argv[2:]], cwd=ROOT).returncode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Pairs that other tools get wrong, alone and among other people."""
+
+from itertools import combinations
+
+import pytest
+
+from stream_er import Deduplicator
+from stream_er.settings import Settings
+from stream_er.synthetic import people
+
+COLUMNS = ("first_name", "surname", "dob", "street", "city", "email", "phone")
+# Rows with one letter are one person, and a row marked ? may go anywhere or nowhere.
+CASES = {
+    "twins": [
+        ("a", "Livia|Stourmere|1996-03-08|31 Larch Close|Penwick||"),
+        ("b", "Oren|Stourmere|1996-03-08|31 Larch Close|Penwick||"),
+        ("a", "Livia|Stourmeer|1996-03-08|31 Larch Cl|Penwick||"),
+    ],
+    "spouses": [
+        ("a", "Petra|Vantongeren||9 Glebe Row|Aldmoor||2025550161"),
+        ("b", "Casimir|Vantongeren||9 Glebe Row|Aldmoor||2025550161"),
+    ],
+    "mother and daughter": [
+        ("a", "Edith|Thackrow|1949-05-17|6 Forge Yard|Brindle||"),
+        ("b", "Edith|Thackrow|1977-10-02|6 Forge Yard|Brindle||"),
+        ("?", "Edith|Thackrow||6 Forge Yard|Brindle||"),
+    ],
+    "generations": [
+        ("a", "Amos|Pellingham II||14 Rope Walk|Harle||"),
+        ("b", "Amos|Pellingham III||14 Rope Walk|Harle||"),
+    ],
+    "bridge": [
+        ("a", "Sonja|Wrexlade|1988-08-21|5 Abbey Street|Corle||2025550172"),
+        ("?", "S|Wrexlade||||wrexlade@example.org|2025550172"),
+        ("b", "Silas|Wrexlade|1951-01-13|77 Dock Road|Ferrin|wrexlade@example.org|"),
+    ],
+    "fillers": [
+        ("a", "Noor|Ketter|9999-12-31|none|N/A|noemail@example.com|999-999-9999"),
+        ("b", "Nils|Kaspar|9999-12-31|none|N/A|noemail@example.com|999-999-9999"),
+    ],
+    "nickname": [
+        ("a", "William|Haverstoke|1964-04-19|18 Mint Lane|Osby||"),
+        ("a", "Bill|Haverstoke|1964-04-19|18 Mint Ln|Osby||"),
+    ],
+    "formats": [
+        ("a", "Ruta|Ozolmane|1991-11-23||||+44 20 7946 0958"),
+        ("a", "RUTA|OZOLMANE|Nov 23, 1991||||020 7946 0958"),
+    ],
+    "scripts": [
+        ("a", "Νίκος|Παπαδάκης|1970-06-04|Οδός Ερμού 12|Πάτρα||"),
+        ("a", "ΝΙΚΟΣ|ΠΑΠΑΔΑΚΗΣ|1970-06-04|Ερμού 12|ΠΑΤΡΑ||"),
+        ("b", "秀英|欧阳|1983-02-27|中山路88号|苏州||"),
+        ("b", "秀英|欧阳|1983-02-27|中山路 88 号|苏州市||"),
+        ("c", "建国|司马|1960-12-15|人民路3号|苏州||"),
+    ],
+    "swapped": [
+        ("a", "Corwin|Applegarth|1975-07-07|2 Sheep Street|Yarde||"),
+        ("a", "Applegarth|Corwin|1975-07-07|2 Sheep Street|Yarde||"),
+    ],
+}
+
+
+@pytest.fixture(scope="module", params=[0, 1500], ids=["new store", "adapted"])
+def entity_of(request, tmp_path_factory):
+    rows = [
+        {"id": f"{case}-{place}", **dict(zip(COLUMNS, row.split("|"), strict=True))}
+        for case, members in CASES.items()
+        for place, (_, row) in enumerate(members)
+    ]
+    crowd = [record for record, _ in people(request.param, 106)] if request.param else []
+    with Deduplicator(tmp_path_factory.mktemp("cases"), Settings()) as store:
+        store.add([*crowd, *rows])
+        return {key.id: entity for key, entity in store.assignments().items()}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_case(entity_of, case):
+    known = [
+        (who, entity_of[f"{case}-{n}"]) for n, (who, _) in enumerate(CASES[case]) if who != "?"
+    ]
+    for (person, entity), (other_person, other_entity) in combinations(known, 2):
+        assert (person == other_person) == (entity == other_entity)

@@ -1,0 +1,173 @@
+import csv
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from stream_er import Deduplicator
+from stream_er.encoding.words import word_hash
+from stream_er.errors import InputError, ModelError
+from stream_er.models import Model
+from stream_er.models.model import STARTER_FOLDER
+from stream_er.records import Record, RecordKey
+from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
+from stream_er.synthetic import companies
+from stream_er.training import adapting, is_due
+from stream_er.training.sources import read_library
+from stream_er.training.starter import fit_starter
+
+PINNED = Settings(model=ModelSettings(pinned=True))
+
+
+def test_adapting_with_no_labels_beats_the_starter(tmp_path, crowd):
+    with Deduplicator(tmp_path, PINNED) as store:
+        store.add(crowd.records)
+        before = crowd.quality(store).f1
+        assert store.train().promoted
+        assert store.model().number == 1
+        assert crowd.quality(store).f1 > before > 0.85
+        assert not store.train().promoted
+
+
+def test_arrival_order_does_not_change_the_model(tmp_path, crowd):
+    versions = set()
+    for seed in (1, 2):
+        with Deduplicator(tmp_path / str(seed), Settings()) as store:
+            store.add(random.Random(seed).sample(crowd.records[:800], 800))
+            versions.add(store.model().version)
+    assert len(versions) == 1
+    assert versions.pop().startswith("1-")
+
+
+def test_self_training_does_not_invent_a_class_of_duplicates(deduplicator, make_crowd):
+    # The few that merge are relatives with a name missing or mistyped.
+    deduplicator.add(make_crowd(2000, 102, duplicates=0).records)
+    assert deduplicator.model().number == 1
+    assert len(set(deduplicator.assignments().values())) >= 0.99 * 2000
+
+
+def test_a_bundle_holds_no_word_that_few_records_share(deduplicator, crowd):
+    rare = [Record(RecordKey("x", str(n)), {"surname": "Zyxwvut", "city": "Qqq"}) for n in (1, 2)]
+    common = [Record(RecordKey("y", str(n)), {"surname": "Abcdefg"}) for n in range(3)]
+    deduplicator.add([*crowd.records[:500], *rare, *common])
+    encoder = deduplicator.model().encoder
+    hashes = {*encoder.statistics.hashes.tolist(), *encoder.embedding.hashes.tolist()}
+    assert word_hash("abcdefg") in hashes
+    assert word_hash("zyxwvut") not in hashes
+    assert b"abcdefg" not in deduplicator.model().to_bytes().lower()
+
+
+@pytest.mark.parametrize(
+    ("count", "answers", "scenario"),
+    [
+        (2500, 4, "adequate, nothing"),
+        (2500, 100, "adequate, limited"),
+        (400, 60, "limited, limited"),
+        (2500, 1500, "adequate, adequate"),
+    ],
+)
+def test_label_counts_choose_the_scenario(deduplicator, make_crowd, count, answers, scenario):
+    crowd = make_crowd(count, 101, noise=2)
+    deduplicator.add(crowd.records)
+    before = crowd.quality(deduplicator).f1
+    deduplicator.judge_all(crowd.answer(deduplicator.questions(answers)))
+    proposal = deduplicator.train()
+    assert proposal.model.provenance.scenario == scenario
+    assert proposal.model.provenance.lessons.label_count == answers
+    assert crowd.quality(deduplicator).f1 >= before
+
+
+def test_a_model_that_does_worse_on_labels_is_not_promoted(deduplicator, crowd, monkeypatch):
+    deduplicator.add(crowd.records)
+    serving = deduplicator.model().version
+    deduplicator.judge_all(crowd.answer(deduplicator.questions(600)))
+    self_train = adapting.Learner.self_train
+
+    def upside_down(learner):
+        scoring = self_train(learner)
+        return scoring._replace(head=-scoring.head)
+
+    monkeypatch.setattr(adapting.Learner, "self_train", upside_down)
+    proposal = deduplicator.train()
+    assert not proposal.promoted
+    assert (
+        proposal.model.provenance.check.errors > proposal.model.provenance.check.predecessor_errors
+    )
+    assert deduplicator.model().version == serving
+
+
+@pytest.mark.parametrize("method", ["instance_weighting", "fellegi_sunter"])
+def test_other_methods_give_models_of_their_own(tmp_path, crowd, method):
+    with Deduplicator(tmp_path, Settings(training=TrainingSettings(method=method))) as store:
+        store.add(crowd.records)
+        model = store.model()
+        assert crowd.quality(store).f1 > 0.8
+    uses_trees = model.classifier.head[1] != 0
+    is_refitted = not np.array_equal(model.classifier.trees.leaves, model.transfer.leaves)
+    assert (uses_trees, is_refitted) == (method == "instance_weighting",) * 2
+
+
+def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd):
+    labelled = companies(600, 103)
+    (folder := tmp_path / "firms").mkdir()
+    tables = {
+        "records.csv": [("id", "company"), *((r.key.id, r.values["company"]) for r, _ in labelled)],
+        "truth.csv": [("id", "entity"), *((r.key.id, entity) for r, entity in labelled)],
+    }
+    for name, rows in tables.items():
+        with (folder / name).open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+    settings = Settings(training=TrainingSettings(sources=(str(folder),)))
+    with Deduplicator(tmp_path / "state", settings) as store:
+        store.add(crowd.records[:500])
+        assert not np.array_equal(store.model().transfer.leaves, Model.starter().transfer.leaves)
+        assert adapting.sources_of(store.model(), [str(folder)])[-1].name == "firms"
+
+
+def test_growth_new_columns_and_drift_make_retraining_due(tmp_path, crowd):
+    def due_after(name, extra):
+        with Deduplicator(tmp_path / name, PINNED) as store:
+            store.add(crowd.records[:1000])
+            store.train()
+            store.add(extra)
+            return is_due(store.engine.store, Settings())
+
+    more, dice = crowd.records[1000:], random.Random(0)
+    strange = [
+        Record(r.key, {c: "".join(dice.choices("bcdfghjklm", k=9)) for c in r.values})
+        for r in more[:200]
+    ]
+    assert not due_after("few", more[:200])
+    assert due_after("many", more[:400])
+    assert due_after("columns", [Record(r.key, {**r.values, "tag": "x"}) for r in more[:30]])
+    assert due_after("drift", strange)
+
+
+def test_a_pinned_model_survives_growth_and_numbers_are_never_reused(deduplicator, crowd):
+    deduplicator.add(crowd.records[:300])
+    deduplicator.add(crowd.records[300:600])
+    assert [model.number for model in deduplicator.models()] == [0, 1, 2]
+    deduplicator.pin(deduplicator.model(1))
+    deduplicator.add(crowd.records[600:1200])
+    assert deduplicator.model().number == 1
+    deduplicator.unpin()
+    deduplicator.add(crowd.records[1200:1300])
+    assert deduplicator.model().number == 3
+    with pytest.raises(ModelError, match="keeps no model 9"):
+        deduplicator.model(9)
+
+
+def test_the_shipped_starter_is_what_the_shipped_library_gives():
+    shipped, library = Model.starter(), read_library()
+    assert shipped.provenance.sources == tuple(library)
+    assert sum(file.stat().st_size for file in STARTER_FOLDER.iterdir()) < 5_000_000
+    refitted = replace(fit_starter(), encoder=shipped.encoder)
+    vectors = np.ascontiguousarray(library["generated-people"]["adapted"].vectors, np.float32)
+    scores = [model.transfer.log_odds(vectors) for model in (shipped, refitted)]
+    assert np.corrcoef(*scores)[0, 1] > 0.99
+
+
+def test_an_unknown_source_cannot_be_left_out():
+    with pytest.raises(InputError, match="no source is named 'febrl'"):
+        fit_starter(["febrl"])
