@@ -1,10 +1,14 @@
 import os
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from scripts import broker
+from tests.kafka import harness
 from tests.kafka.harness import Service
+
+harness.environment = partial(harness.environment, web__port=0)  # each console on a free port
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +18,9 @@ def brokers():
         if os.environ.get("CI"):
             pytest.fail(reason)
         pytest.skip(reason)
-    with broker.temporary({"log.cleaner.backoff.ms": "500"}) as address:
+    # Most brokers create any topic that a client asks after, so ours must not ask that way.
+    properties = {"log.cleaner.backoff.ms": "500", "auto.create.topics.enable": "true"}
+    with broker.temporary(properties) as address:
         yield address
 
 
@@ -30,3 +36,11 @@ def records():
     from stream_er.synthetic import people
 
     return [record for record, _ in people(3000, 7)]
+
+
+@pytest.fixture
+def registry():
+    from tests.kafka.registry import MockRegistry
+
+    with closing(MockRegistry()) as registry:
+        yield registry

@@ -146,3 +146,11 @@ def test_retraining_serves_meanwhile_and_a_rollback_pins(api, state):
     api.post("/api/models/rollback", version=starter)
     models = until(settled)
     assert (models["in_use"], models["pinned"]) == (starter, True)
+
+
+def test_arriving_records_make_the_model_adapt_unasked(state, monkeypatch):
+    monkeypatch.setattr("stream_er.web.local.backend._CHECK_SECONDS", 0.05)
+    with served(state) as api:
+        api.add(ADA, "1")
+        until(lambda: api.get("/api/models")["training"]["note"])
+        assert api.get("/api/models")["next"].startswith("1-")

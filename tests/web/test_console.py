@@ -27,6 +27,8 @@ def test_reviews_are_answered_skipped_and_undone_from_the_keyboard(api, browser)
         expect(titles).to_have_text(first)
         assert judged() == 0
 
+        page.reload()
+        expect(titles).to_have_text(first)
         page.get_by_placeholder("Your name").press_sequentially("mds")
         assert judged() == 0 and titles.all_inner_texts() == first
 

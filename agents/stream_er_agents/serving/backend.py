@@ -28,6 +28,7 @@ from stream_er_agents.worker.resolver import Resolver
 _ANSWER_SECONDS = 15  # for Kafka, or the engine's turn
 _PROBE_SECONDS = 3
 _APPLY_SECONDS = 5  # after this, a durable write is reported as not yet applied
+_PINNED_NOTE = "The setting model.pinned keeps the retrainer from training."
 _RETRAINER_NOTE = (
     "No model is pinned. The retrainer trains at its next check if the labels have changed, "
     "or the records have changed enough."
@@ -80,7 +81,8 @@ class KafkaBackend(Backend):
 
     async def retrain(self) -> None:
         await self._control(Switch(pin=False))
-        self.training = Training(note=_RETRAINER_NOTE)
+        is_fixed = self.settings.model.pinned
+        self.training = Training(note=_PINNED_NOTE if is_fixed else _RETRAINER_NOTE)
 
     async def lag(self) -> int:
         names = {TopicPartition(s.topic, s.partition): str(s) for s in self._inputs.streams}

@@ -19,6 +19,7 @@ from stream_er.web.local import trainer
 
 _REMATCH_STEP = 500  # a request waits for at most one step
 _CHECK_SECONDS = 30
+_MAX_PAUSE_SECONDS = 6 * 3600
 
 
 class LocalBackend(Backend):
@@ -30,6 +31,7 @@ class LocalBackend(Backend):
         self._engine: Engine | None = None
         self._lag = 0
         self._unchecked = 0  # records since the last look at whether the model should adapt
+        self._pause, self._retry_at = _CHECK_SECONDS, 0.0  # after a model was not promoted
         self._switched = asyncio.Event()
         self._retrain_asked = asyncio.Event()
 
@@ -69,12 +71,14 @@ class LocalBackend(Backend):
 
     async def retrain(self) -> None:
         await self._switch(Switch(pin=False))
-        if not self.training.running:
-            self.training = Training(running=True)
-            self._retrain_asked.set()
+        self._ask_for_training()
 
     async def lag(self) -> int:
         return self._lag
+
+    def _ask_for_training(self) -> None:
+        self.training = Training(running=True)
+        self._retrain_asked.set()
 
     async def _keep_matching(self) -> None:
         while await self._switched.wait():
@@ -102,17 +106,21 @@ class LocalBackend(Backend):
             if (days := self.settings.store.retention_days) is not None:
                 await self._apply([Expire(time.time() - days * 86_400)])
             await asyncio.sleep(_CHECK_SECONDS)
-            arrived, self._unchecked = self._unchecked, 0
-            if arrived and await self.read(is_due):
-                await self.retrain()
+            if self._unchecked and time.monotonic() >= self._retry_at:
+                self._unchecked = 0
+                if await self.read(is_due):
+                    self._ask_for_training()
 
     async def _train(self) -> str:
+        self._pause = min(2 * self._pause, _MAX_PAUSE_SECONDS)
+        self._retry_at = time.monotonic() + self._pause
         outcome = await trainer.train(self._store, self.settings)
         if outcome.bundle is None:
             return f"Kept the present model: {outcome.reason}."
         if await self.read(lambda engine: engine.pinned):
             return "Kept the model that was pinned during training."
         await self._switch(Switch(outcome.bundle))
+        self._pause, self._retry_at = _CHECK_SECONDS, 0.0
         return f"Promoted a new model: {outcome.reason}."
 
     async def _switch(self, entry: Switch) -> None:

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 const MAX_CELLS = 250_000; // longer values are shown unmarked
 const words = (text) => text.match(/[\p{L}\p{N}\p{M}]+|\s+|./gsu) ?? [];
-const same = (a, b) => a.toLowerCase() === b.toLowerCase();
+const same = (a, b) => a.trim().toLowerCase() === b.trim().toLowerCase();
 
 /** Both lists of pieces as runs, with those outside a longest common subsequence marked. */
 function align(a, b, onDifference) {

@@ -35,7 +35,7 @@ export function modelsCard(models, due, refresh) {
   const rows = versions.map((model) => [
     h("span.key", model.version),
     [model.record_count ? `${plural(model.record_count, "record")}, ${plural(model.label_count, "label")}` : "Public data sets",
-      h("small.muted", model.reason)],
+      h("small.muted", model.reason.split(";")[0].replace(/^./, (first) => first.toUpperCase()))],
     quality(model.quality),
     standing(model.version),
   ]);

@@ -4,8 +4,11 @@ import { judge, post } from "./api.js";
 import { comparison } from "./comparison.js";
 import { button, entityLink, fill, h, heading, notice, percent, plural, recordLink, toast } from "./dom.js";
 
-// The server keeps a pair for this id. It is not stored, as a duplicated tab would share it.
-const reviewer = crypto.getRandomValues(new Uint32Array(4)).join("-");
+// The server keeps a pair for this id. It is stored only across a reload, or a duplicated tab
+// would share it.
+const reviewer = sessionStorage.reviewer ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
+addEventListener("pageshow", () => delete sessionStorage.reviewer);
+addEventListener("pagehide", () => (sessionStorage.reviewer = reviewer));
 const answered = [];
 
 export async function reviewPage(root, query, signal) {

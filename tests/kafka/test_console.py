@@ -1,0 +1,89 @@
+"""The console and the API, served by a worker on a real broker."""
+
+import re
+import socket
+
+from playwright.sync_api import expect
+
+from stream_er.synthetic import people
+from tests.web.harness import ADA, MARKUP, Client, chromium, key, visiting
+
+
+def client_of(worker):
+    return Client(re.search(r"http://127\.0\.0\.1:\d+", worker.output)[0])
+
+
+def test_reviews_in_a_browser_change_entities_and_lead_to_a_new_model(service):
+    generated = people(600, 7, noise=2)
+    truth = {str(record.key): entity for record, entity in generated}
+    worker = service.worker()
+    api = client_of(worker)
+    service.send_records(record for record, _ in generated)
+    service.settle()
+
+    with chromium() as browser, visiting(browser, f"{api.url}/#/review") as page:
+        records, entities = (
+            page.locator(f"thead a[href*='?{by}=']") for by in ("source", "entity")
+        )
+        expect(records).to_have_count(2)
+        merged = []
+        for _ in range(12):
+            (left, right), ids = records.all_inner_texts(), entities.all_inner_texts()
+            page.keyboard.press("m" if truth[left] == truth[right] else "d")
+            expect(records).not_to_have_text([left, right])
+            if truth[left] == truth[right] and ids[0] != ids[1]:
+                merged.append((ids[0], left, right))
+        assert len(service.values(service.topics.labels)) == 12
+
+        entity_id, *members = merged[0]
+        page.goto(f"{api.url}/#/entity?entity={entity_id}")
+        expect(page.get_by_text("merged from").first).to_be_visible()
+        assert set(members) <= set(page.locator(".members a").all_inner_texts())
+        on_topic = {str(record): entity for record, entity in service.entities().items()}
+        assert on_topic[members[0]] == on_topic[members[1]]
+
+        page.get_by_role("link", name="Overview").click()
+        in_use = page.get_by_role("row").filter(has_text="in use")
+        expect(in_use).to_contain_text("Public data sets")
+        assert "Published model" in service.run("retrainer", "--once")
+        expect(in_use).to_contain_text("600 records, 12 labels")
+        (promoted,) = service.switched_models()
+        expect(in_use).to_contain_text(promoted)
+
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Roll back").click()
+        expect(in_use).to_contain_text(re.compile("Public data sets.*pinned"))
+
+        for name in "12":
+            service.send(service.topics.records, key(name) | ADA | {"note": MARKUP})
+        page.get_by_role("link", name="web:1", exact=True).click()  # from the live feed
+        expect(page.locator(".members td", has_text=MARKUP)).to_have_text([MARKUP] * 2)
+        assert page.locator("main img, main b").count() == 0 and page.title() == "stream-er"
+
+    # The pin went through the log, so a worker with an empty disk has it too.
+    worker.stop()
+    assert ADA["surname"] not in worker.output and "Traceback" not in worker.output
+    api = client_of(service.worker("another"))
+    models = api.get("/api/models")
+    assert models["pinned"] and models["in_use"] == models["next"] != promoted
+    api.post("/api/models/retrain")
+    service.until(lambda: not api.get("/api/models")["pinned"])
+
+
+def test_writes_go_through_the_topics_and_a_taken_port_stops_no_worker(service):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        worker = service.worker(web__port=taken.getsockname()[1])
+    assert "is taken" in worker.output
+    api = client_of(worker)
+
+    api.add(ADA, "1", "2", "3")
+    service.settle()
+    assert api.entity(key("1"))["size"] == len(service.entities()) == 3
+    api.post("/api/split", record=key("3"))
+    api.send("DELETE", "/api/records?source=web&id=2")
+    service.settle()
+    assert len(set(service.entities().values())) == len(service.entities()) == 2
+    assert sum(service.end_offsets(service.topics.records).values()) == 4
+    assert service.messages(service.topics.dead_letters) == []
+    assert api.get("/ready") and api.get("/api/overview")["lag"] == 0
+    assert b"stream_er_stored_records 2.0" in api.send("GET", "/metrics").body
