@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--rate", type=int, default=1000, help="records a second, for latency")
     parser.add_argument("--seconds", type=int, default=20, help="length of the latency run")
     parser.add_argument("--starter", action="store_true", help="do not adapt the model first")
+    parser.add_argument("--golden", action="store_true", help="keep the golden topic too")
     options = parser.parse_args()
     bulk_end = ADAPTATION_RECORDS + options.records
     records = [record for record, _ in people(bulk_end + options.rate * options.seconds, 1)]
@@ -90,7 +91,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as directory,
         closing(Service(brokers, Path(directory))) as service,
     ):
-        pid = service.worker().process.pid
+        pid = service.worker(kafka__golden=str(options.golden).lower()).process.pid
         asyncio.run(send(service, records[:ADAPTATION_RECORDS]))
         service.settle()
         if not options.starter and "Published" in service.run("retrainer", "--once"):

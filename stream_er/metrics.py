@@ -23,12 +23,13 @@ REVIEWS = Counter("stream_er_reviews", "Pairs for review.", ["change"])
 MOVES = Counter("stream_er_entity_moves", "Records that changed entity.", ["change"])
 MODEL_SWITCHES = Counter("stream_er_model_switches", "Rematches that have ended.")
 DEAD_LETTERS = Counter("stream_er_dead_letters", "Input messages that could not be used.")
+SKIPPED = Counter("stream_er_skipped_messages", "Heartbeats and others that are about no record.")
 
 STORED = Gauge("stream_er_stored_records", "Records in the store.")
 WAITING = Gauge("stream_er_rematch_waiting_records", "Records that a rematch has yet to reach.")
 MODEL = Gauge("stream_er_model_info", "The model that makes the decisions.", ["version"])
 LAG = Gauge("stream_er_lag_records", "Input offsets not yet committed.", ["topic", "partition"])
-INPUT_PAUSED = Gauge("stream_er_input_paused", "1 while the input waits for the Schema Registry.")
+INPUT_PAUSED = Gauge("stream_er_input_paused", "1 while an input waits for the Schema Registry.")
 
 ALERT_LATENCY = Histogram(
     "stream_er_alert_latency_seconds",

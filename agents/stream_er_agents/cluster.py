@@ -1,16 +1,17 @@
 """The way to Kafka: every client's options, topic administration and bounded reads."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.admin import ConfigResource
+from kafka.admin import ConfigResource, OffsetSpec
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
 from kafka.structs import OffsetAndMetadata
 
+from stream_er.errors import SettingsError
 from stream_er.settings.kafka import KafkaSettings
 from stream_er_agents.errors import ServiceError, explained
 from stream_er_agents.topics import MAX_MESSAGE_BYTES, Topics, specifications
@@ -36,11 +37,17 @@ class Stream(NamedTuple):
 
 
 class Cluster:
-    """A connection to the brokers, whose topics exist once it is open."""
+    """A connection to the brokers, whose own topics exist once it is open."""
 
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, *, create: bool = True) -> None:
         self.settings = settings
         self.topics = Topics.under(settings.prefix)
+        # These are the user's: they are read, and never created, changed or written to.
+        self.source_topics = tuple(item.topic for item in settings.inputs.values())
+        self.record_topics = (self.topics.records, *self.source_topics)
+        self.input_topics = (*self.topics.inputs, *self.source_topics)
+        if ours := set(self.source_topics) & set(self.topics):
+            raise SettingsError(f"kafka.inputs: the topic {ours.pop()} is the service's own")
         # kafka-python and aiokafka spell these alike.
         self.client_options: dict[str, Any] = {
             "bootstrap_servers": [address.strip() for address in settings.brokers.split(",")],
@@ -57,8 +64,15 @@ class Cluster:
             raise ServiceError(
                 f"cannot reach Kafka at {settings.brokers}: start it, or set kafka.brokers"
             ) from error
-        with explained("create the topics"):
-            self._create_missing_topics()
+        if create:
+            with explained("create the topics"):
+                self._create_missing_topics()
+        elif not self.streams(self.topics.changelog):
+            self.close()
+            raise ServiceError(
+                f"no worker has run with the prefix {settings.prefix}: "
+                "start one, or set kafka.prefix"
+            )
 
     def close(self) -> None:
         self._admin.close()
@@ -79,6 +93,22 @@ class Cluster:
         if streams := self.streams(topic):
             return streams[0]
         raise ServiceError(f"the topic {topic} has been deleted")
+
+    def offsets(self, streams: Sequence[Stream], *, first: bool = False) -> dict[Stream, int]:
+        """Where each stream's committed messages end now, or with `first` where it starts."""
+        partitions = {TopicPartition(stream.topic, stream.partition): stream for stream in streams}
+        wanted = dict.fromkeys(partitions, OffsetSpec.EARLIEST if first else OffsetSpec.LATEST)
+        with explained("list the topics' offsets"):
+            found = self._admin.list_partition_offsets(wanted, "read_committed")
+        return {partitions[partition]: item.offset for partition, item in found.items()}
+
+    def lags(self, positions: Mapping[Stream, int]) -> dict[Stream, int]:
+        """How many offsets that still exist follow each position."""
+        firsts, ends = self.offsets([*positions], first=True), self.offsets([*positions])
+        return {
+            stream: max(0, ends[stream] - max(position, firsts[stream]))
+            for stream, position in positions.items()
+        }
 
     def config(self, topic: str) -> dict[str, str]:
         with explained(f"read the configuration of {topic}"):
@@ -124,6 +154,15 @@ class Cluster:
                     position, last_progress = reached, time.monotonic()
                 elif time.monotonic() - last_progress > OUTAGE_SECONDS:
                     raise ServiceError(f"cannot read {stream.topic}: Kafka does not answer")
+
+    def follow(self, stream: Stream, start: int) -> Iterator[ConsumerRecord]:
+        """Committed messages from `start` on, without end."""
+        partition = TopicPartition(stream.topic, stream.partition)
+        with explained(f"read {stream.topic}"), closing(self._consumer()) as consumer:
+            consumer.assign([partition])
+            consumer.seek(partition, start)
+            while True:
+                yield from consumer.poll(timeout_ms=500).get(partition, [])
 
     def _consumer(self) -> KafkaConsumer:
         return KafkaConsumer(

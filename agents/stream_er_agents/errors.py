@@ -12,6 +12,10 @@ class ServiceError(StreamErError):
     """Kafka cannot be reached, or is in a state that is not safe to go on from."""
 
 
+class RegistryError(ServiceError):
+    """The Schema Registry gave no definite answer, so the question must be asked again."""
+
+
 class NewerVersionError(InputError):
     """A message was written by a later release."""
 

@@ -56,7 +56,7 @@ class Retrainer:
         positions = self._replica.catch_up().positions
         if self._replica.purge_is_due():
             self._replica.purge()
-        records = f"{self._cluster.topics.records}/"
+        records = tuple(f"{topic}/" for topic in self._cluster.record_topics)
         progress = {name: end for name, end in positions.items() if name.startswith(records)}
         if not progress:
             return "The worker has stored no records yet"

@@ -20,6 +20,7 @@ class Topics(NamedTuple):
     matches: str
     review: str
     entities: str
+    golden: str
     events: str
     dead_letters: str
     log: str
@@ -35,7 +36,7 @@ class Topics(NamedTuple):
 
     @property
     def compacted(self) -> tuple[str, ...]:
-        return self.review, self.entities, self.changelog
+        return self.review, self.entities, self.golden, self.changelog
 
 
 def specifications(settings: KafkaSettings, brokers: int) -> dict[str, dict[str, Any]]:

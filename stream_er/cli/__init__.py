@@ -6,8 +6,10 @@ from stream_er.cli.common import Commands
 from stream_er.cli.demo import demo
 from stream_er.cli.files import export, resolve
 from stream_er.cli.models import model
+from stream_er.cli.operating import alerts, dead_letters, status
 from stream_er.cli.records import delete, entity, explain, purge, search
 from stream_er.cli.reviews import judge, quality, review, train
+from stream_er.cli.serve import serve
 from stream_er.cli.service import produce, retrainer, worker
 
 
@@ -19,7 +21,7 @@ def main() -> None:
 
 for command in (
     *(demo, resolve, export, entity, search, explain, delete, purge),
-    *(judge, review, train, quality, model),
-    *(worker, retrainer, produce),
+    *(judge, review, train, quality, model, serve),
+    *(worker, retrainer, produce, status, alerts, dead_letters),
 ):
     main.add_command(command)

@@ -4,12 +4,18 @@ import logging
 import signal
 import sys
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from stream_er.cli.common import progress_bars, settings_option
+from stream_er.errors import StreamErError
+
+if TYPE_CHECKING:
+    from stream_er.settings import Settings
 
 _STATE = click.Path(file_okay=False, path_type=Path)
 
@@ -21,11 +27,10 @@ _STATE = click.Path(file_okay=False, path_type=Path)
 @settings_option
 def worker(state: Path, settings_file: Path | None) -> None:
     """Resolve the records topic into matches, reviews and entities, until stopped."""
-    _become_service()
-    from stream_er.settings import load_settings
-    from stream_er_agents.worker import run_worker
+    with _as_service(settings_file) as settings:
+        from stream_er_agents.worker import run_worker
 
-    run_worker(load_settings(settings_file), state)
+        run_worker(settings, state)
 
 
 @click.command()
@@ -40,11 +45,10 @@ def worker(state: Path, settings_file: Path | None) -> None:
 @settings_option
 def retrainer(state: Path, once: bool, settings_file: Path | None) -> None:
     """Learn from the stream and the labels topic, and publish better models."""
-    _become_service()
-    from stream_er.settings import load_settings
-    from stream_er_agents.retrainer import run_retrainer
+    with _as_service(settings_file) as settings:
+        from stream_er_agents.retrainer import run_retrainer
 
-    run_retrainer(load_settings(settings_file), state, once=once)
+        run_retrainer(settings, state, once=once)
 
 
 @click.command()
@@ -59,37 +63,53 @@ def produce(
     settings_file: Path | None,
 ) -> None:
     """Send the records in files to the records topic."""
-    _quieten_clients()
-    from stream_er.records.files import read_records
+    quieten_clients()
+    logging.basicConfig(format="%(message)s")  # such as the encoding that a file was taken to have
+    from msgspec.structs import replace
+
+    from stream_er.inputs import read_file
     from stream_er.settings import load_settings
     from stream_er_agents.cluster import Cluster
     from stream_er_agents.publishing import publish_records
 
     settings = load_settings(settings_file)
+    reading = replace(
+        settings.input,
+        id_column=id_column or settings.input.id_column,
+        source_column=source_column or settings.input.source_column,
+    )
     for path in files:
         path.stat()  # a misspelt name stops the run before anything is sent
     started, total = time.monotonic(), 0
     with closing(Cluster(settings.kafka)) as cluster, progress_bars() as bars:
         for path in files:
-            records = read_records(
-                path,
-                id_column=id_column or settings.input.id_column,
-                source_column=source_column or settings.input.source_column,
-            )
+            records = read_file(path, reading)
             total += publish_records(cluster, settings, bars.track(records, description=path.name))
     seconds = time.monotonic() - started
     click.echo(f"Sent {total:,} records to {cluster.topics.records} in {seconds:.1f} s.")
 
 
-def _become_service() -> None:
-    """Log to standard error, and take SIGTERM as an ordinary request to stop."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("stream_er_agents").setLevel(logging.INFO)
-    _quieten_clients()
+@contextmanager
+def _as_service(settings_file: Path | None) -> Iterator["Settings"]:
+    """Log to standard error, last words included, and take SIGTERM as a request to stop."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    from stream_er.settings import load_settings
+    from stream_er_agents.logs import start_logging
+
+    settings, logger = load_settings(settings_file), logging.getLogger("stream_er_agents")
+    start_logging(as_json=settings.kafka.log_format == "json")
+    quieten_clients()
+    try:
+        yield settings
+    except (StreamErError, OSError) as error:
+        logger.error("%s", error)
+        sys.exit(1)
+    except Exception:
+        logger.exception("Stopped by an unexpected error")
+        sys.exit(1)
 
 
-def _quieten_clients() -> None:
+def quieten_clients() -> None:
     # They log every retry. A failure that matters is raised, and shown once.
     for name in ("kafka", "aiokafka"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -1,11 +1,38 @@
 """The `[kafka]` section."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 _Positive = Annotated[float, msgspec.Meta(gt=0)]
 _Count = Annotated[int, msgspec.Meta(ge=1)]
+_ColumnType = Literal[
+    "plain", "date", "timestamp_ms", "timestamp_us", "timestamp_ns", "time_ms", "time_us", "time_ns"
+]
+
+
+class InputTopic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`[kafka.inputs.NAME]`: a topic of yours, whose records have the source NAME."""
+
+    topic: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9._-]{1,249}\Z")]
+    format: Literal["json", "avro", "debezium", "debezium_avro"] = "json"
+    # Unset is the key for Debezium without an `id_field`, and otherwise the field.
+    id_from: Literal["key", "field"] | None = None
+    id_field: str | None = None  # unset is `input.id_column`
+    # What the numbers in these columns count, where no schema says.
+    types: dict[str, _ColumnType] = {}
+
+    @property
+    def is_avro(self) -> bool:
+        return self.format.endswith("avro")
+
+    @property
+    def is_debezium(self) -> bool:
+        return self.format.startswith("debezium")
+
+    @property
+    def ids_from_key(self) -> bool:
+        return self.id_from == "key" if self.id_from else self.is_debezium and not self.id_field
 
 
 class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -16,6 +43,11 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     default_source: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=1024)] = "default"
     connect_seconds: _Positive = 10.0
 
+    inputs: dict[str, InputTopic] = {}  # by source; read beside the records topic
+    schema_registry: Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s]")] | None = None
+    golden: bool = False  # keep the golden topic
+    log_format: Literal["json", "text"] = "json"
+
     # These four apply when a topic is created. An existing topic is never changed.
     partitions: _Count = 4  # of the records topic
     replication: _Count | None = None  # unset is 3, or the number of brokers if that is fewer
@@ -25,3 +57,13 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     purge_hours: _Positive = 24.0  # between rewrites of a store that drop deleted values
     rematch_step: _Count = 1000  # records rematched at a time; new records wait for one step
     retrain_seconds: _Positive = 30.0  # between the retrainer's checks
+
+    def __post_init__(self) -> None:
+        topics = [item.topic for item in self.inputs.values()]
+        for name, item in self.inputs.items():
+            if not name.strip():
+                raise ValueError("an input needs a name, which is its records' source")
+            if topics.count(item.topic) > 1:
+                raise ValueError(f"two inputs read the topic {item.topic}")
+            if item.is_avro and not self.schema_registry:
+                raise ValueError(f"the input {name} is Avro, so set kafka.schema_registry")

@@ -63,4 +63,4 @@ class Settings(_Section, frozen=True):
     training: TrainingSettings = TrainingSettings()
     golden: GoldenSettings = msgspec.field(default_factory=GoldenSettings)
     web: WebSettings = WebSettings()
-    kafka: KafkaSettings = KafkaSettings()
+    kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)

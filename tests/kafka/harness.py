@@ -106,6 +106,13 @@ class Service:
             time.sleep(0.1)
         return result
 
+    def create_topic(self, name: str) -> str:
+        """A topic of the user's, with one partition."""
+        topic = f"{name}-{self.settings.kafka.prefix}"
+        self.admin.create_topics({topic: {"num_partitions": 1, "replication_factor": 1}})
+        self.admin.wait_for_topics([topic])
+        return topic
+
     def send_records(self, records: Iterable[Record]) -> None:
         publish_records(self.cluster, self.settings, records)
 
@@ -135,9 +142,10 @@ class Service:
         found = self.admin.list_partition_offsets(latest)
         return {partition: end.offset for partition, end in found.items()}
 
-    def settle(self) -> None:
+    def settle(self, *source_topics: str) -> None:
         """Wait until the worker's reported offsets have reached the end of every input."""
-        ends, group = self.end_offsets(*self.topics.inputs), self.settings.kafka.prefix
+        ends = self.end_offsets(*self.topics.inputs, *source_topics)
+        group = self.settings.kafka.prefix
 
         def caught_up() -> bool:
             try:
@@ -165,6 +173,10 @@ class Service:
             for key, value in latest.items()
             if value is not None
         }
+
+    def golden(self) -> dict[str, dict[str, Any]]:
+        latest = {message.key: message.value for message in self.messages(self.topics.golden)}
+        return {key.decode(): json.loads(value) for key, value in latest.items() if value}
 
     def entities_from_events(self) -> dict[RecordKey, str]:
         """The membership rebuilt from the events, each of which must follow from the last."""

@@ -86,7 +86,7 @@ def test_topics_are_created_as_documented(service):
     assert partitions == dict.fromkeys(topics, 1) | {topics.records: 4}
     configs = {topic: service.cluster.config(topic) for topic in topics}
     compacted = {topic for topic in topics if configs[topic]["cleanup.policy"] == "compact"}
-    assert compacted == {topics.review, topics.entities, topics.changelog}
+    assert compacted == {topics.review, topics.entities, topics.golden, topics.changelog}
     assert {configs[topic]["max.compaction.lag.ms"] for topic in compacted} == {"86400000"}
     assert {configs[topic]["retention.ms"] for topic in {*topics} - compacted} == {"604800000"}
 

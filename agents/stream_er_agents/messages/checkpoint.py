@@ -11,11 +11,21 @@ from stream_er_agents.messages.wire import VERSION, decode_versioned
 CHECKPOINT_KEY = b"\x01checkpoint"
 
 
+class Summary(msgspec.Struct):
+    """The store at a glance, so that `status` need not copy it."""
+
+    records: int
+    model: str
+    rematch_waiting: int
+    committed_at: float
+
+
 class Checkpoint(msgspec.Struct):
     version: int = VERSION
     store_format: int = STORE_FORMAT
     # The next offset to apply, by stream: the log and every input partition.
     positions: dict[str, int] = {}
+    summary: Summary | None = None
 
     @classmethod
     def load(cls, store: Store) -> Self:

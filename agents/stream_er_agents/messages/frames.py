@@ -22,6 +22,7 @@ class Span(msgspec.Struct):
     end: int
     entries: list[Entry] = []
     rejections: list[Rejection] = []
+    skipped: list[int] = []  # the offsets of messages about no record, such as heartbeats
 
 
 class Frame(msgspec.Struct):

@@ -10,6 +10,7 @@ from stream_er.records import Record, RecordKey, parse_json, to_record
 from stream_er.records.scalars import key_text
 from stream_er.settings import Settings
 from stream_er_agents.messages.wire import KeyValue, Received, check_version
+from stream_er_agents.sources.debezium import is_change_event
 
 VERSION_HEADER = "stream-er-version"
 
@@ -45,6 +46,8 @@ class RecordMessages:
         if message.value is None:
             return Delete(self._deleted_key(message.key), origin=origin)
         data = parse_json(message.value)
+        if is_change_event(data):
+            raise InputError("this is a Debezium change event: list its topic under kafka.inputs")
         source, record_id = self._default_source, None
         complete = data.get(self._id_column) and data.get(self._source_column)
         # A plain key is no stand-in here: it may be a region or a tenant that records share.

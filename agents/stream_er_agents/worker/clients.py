@@ -3,12 +3,19 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from functools import partial
 
+import aiokafka.client
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_er_agents.cluster import OUTAGE_SECONDS, Cluster
 from stream_er_agents.messages.chunks import CHUNK_BYTES
 from stream_er_agents.messages.wire import KeyValue
+
+# aiokafka has no option for this. Without it, most brokers would make a user's deleted topic
+# again, with their defaults, as soon as the reader asked after it.
+aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
 def consumer(cluster: Cluster) -> AIOKafkaConsumer:

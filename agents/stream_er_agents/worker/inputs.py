@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -12,7 +12,9 @@ from aiokafka.errors import OffsetOutOfRangeError
 from stream_er_agents.cluster import Cluster, Stream
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.messages.wire import Received
+from stream_er_agents.sources.decoders import Decoders
 from stream_er_agents.worker import clients
+from stream_er_agents.worker.pausing import SchemaGate
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +32,20 @@ class Fetched(NamedTuple):
 
 
 class Inputs:
-    def __init__(self, cluster: Cluster, positions: Mapping[str, int]) -> None:
+    def __init__(self, cluster: Cluster, positions: Mapping[str, int], decoders: Decoders) -> None:
         self.streams: list[Stream] = []  # setting this to others makes the reader start afresh
         self._cluster = cluster
+        self._decoders = decoders
         self._positions = dict(positions)
 
     async def batches(self) -> AsyncGenerator[list[Fetched], None]:
         while True:
-            topics = self._cluster.topics.inputs
+            topics = self._cluster.input_topics
             self.streams = await asyncio.to_thread(self._cluster.streams, *topics)
             if not self.streams:
                 raise ServiceError("the input topics have been deleted")
+            for topic in sorted(set(topics) - {stream.topic for stream in self.streams}):
+                logger.warning("Waiting for an input topic to be created", extra={"topic": topic})
             try:
                 async with aclosing(self._read(self.streams)) as batches:
                     async for batch in batches:
@@ -51,16 +56,20 @@ class Inputs:
 
     async def _read(self, streams: list[Stream]) -> AsyncGenerator[list[Fetched], None]:
         partitions = {TopicPartition(stream.topic, stream.partition): stream for stream in streams}
-        async with clients.consumer(self._cluster) as consumer:
+        async with AsyncExitStack() as stack:
+            consumer = await stack.enter_async_context(clients.consumer(self._cluster))
+            gate = SchemaGate(consumer, self._decoders)
+            stack.callback(gate.close)
             if losses := await self._seek(consumer, partitions):
                 yield losses
             while self.streams == streams:
                 fetched = await consumer.getmany(timeout_ms=250, max_records=_MAX_MESSAGES)
                 batch = []
                 for partition, stream in partitions.items():
+                    messages = gate.admit(partition, fetched.get(partition, ()))
                     end = await consumer.position(partition)
                     if end > self._positions.get(str(stream), 0):
-                        batch.append(Fetched(stream, fetched.get(partition, ()), end))
+                        batch.append(Fetched(stream, messages, end))
                 if batch:
                     yield batch
                 if sum(map(len, fetched.values())) < _LINGER_BELOW:

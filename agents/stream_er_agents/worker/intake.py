@@ -8,8 +8,8 @@ from stream_er.settings import Settings
 from stream_er_agents.messages.chunks import Assembler
 from stream_er_agents.messages.frames import Rejection, Span
 from stream_er_agents.messages.labels import decode_label
-from stream_er_agents.messages.records import RecordMessages
 from stream_er_agents.messages.wire import Received
+from stream_er_agents.sources.decoders import Decoders
 from stream_er_agents.topics import Topics
 from stream_er_agents.worker.inputs import Fetched
 
@@ -22,7 +22,7 @@ _LOST = "messages up to this offset were removed from the topic before they were
 class Intake:
     def __init__(self, settings: Settings, positions: Mapping[str, int]) -> None:
         self._topics = Topics.under(settings.kafka.prefix)
-        self._records = RecordMessages(settings)
+        self.decoders = Decoders(settings)
         self._positions = dict(positions)
         self._bundles: dict[str, Assembler] = {}
         self._refused_bundles: list[Rejection] = []
@@ -37,10 +37,13 @@ class Intake:
             self._add_bundles(span, fetched.messages)
         else:
             is_label = fetched.stream.topic == self._topics.labels
-            decode = _judge if is_label else self._records.decode
+            decode = _judge if is_label else self.decoders.by_topic[fetched.stream.topic].decode
             for message in fetched.messages:
                 try:
-                    span.entries.append(decode(message, stream))
+                    if (entry := decode(message, stream)) is None:
+                        span.skipped.append(message.offset)
+                    else:
+                        span.entries.append(entry)
                 except InputError as error:
                     span.rejections.append(_rejection(message, error))
         self._positions[stream] = span.end

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer
 
+from stream_er import metrics
 from stream_er.engine import Engine
 from stream_er.engine.events import Event, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry
@@ -16,13 +17,15 @@ from stream_er.settings.kafka import KafkaSettings
 from stream_er.web.errors import UnavailableError
 from stream_er_agents.cluster import Stream
 from stream_er_agents.errors import ServiceError
-from stream_er_agents.messages.checkpoint import Checkpoint
+from stream_er_agents.golden import GoldenPublisher
+from stream_er_agents.messages.checkpoint import Checkpoint, Summary
 from stream_er_agents.messages.frames import Frame, Rejection, decode_frame
 from stream_er_agents.messages.outputs import Outputs
 from stream_er_agents.replica import Replica
 from stream_er_agents.topics import Topics
 from stream_er_agents.worker import clients
 from stream_er_agents.worker.log import Log, LogBatch
+from stream_er_agents.worker.measuring import Applied
 from stream_er_agents.worker.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ class Resolver:
         replica: Replica,
         log: Log,
         upkeep: Upkeep,
+        golden: GoldenPublisher,
         settings: KafkaSettings,
         sender: AIOKafkaProducer,
         thread: Executor,
@@ -46,6 +50,8 @@ class Resolver:
         self._replica = replica
         self._log = log
         self._upkeep = upkeep
+        self._golden = golden
+        self._applied = Applied()
         self._topics = Topics.under(settings.prefix)
         self._nudge_seconds = settings.compaction_days * 86400 / 4
         self._next_nudge = 0.0
@@ -66,12 +72,13 @@ class Resolver:
             return await self._in_thread(lambda: query(self._engine))
 
     async def handle(self, batch: LogBatch) -> None:
-        if batch.frames:
+        if batch.frames or self._golden.is_sweeping:
             async with self._turn:
                 self._is_ahead = True
                 outputs = await self._in_thread(lambda: self._apply(batch))
                 await self.commit(outputs)
                 self._is_ahead = False
+            self._applied.count(self._events)
             self.on_committed(self._events)
         self._log.mark_applied(batch.end)
         await self._upkeep.log_due_entries(batch.end)
@@ -85,12 +92,16 @@ class Resolver:
            copies them from the changelog.
         """
         store, changelog = self._replica.store, self._topics.changelog
+        engine, started = self._engine, time.time()
+        waiting = engine.waiting if engine.rematching else 0
+        self._checkpoint.summary = Summary(len(engine), engine.model.version, waiting, started)
         self._checkpoint.stage(store)
         outputs.by_topic[changelog] = list(store.staged.items())
-        started = time.time()
         ends = await clients.transact(self._sender, outputs.by_topic)
         await self._in_thread(lambda: self._replica.commit(ends[changelog], started))
         self.committed = dict(self._checkpoint.positions)
+        metrics.describe_engine(engine)
+        metrics.DEAD_LETTERS.inc(len(outputs.by_topic[self._topics.dead_letters]))
 
     async def _help_erasure(self) -> None:
         if self._replica.purge_is_due():
@@ -102,12 +113,14 @@ class Resolver:
     def _apply(self, batch: LogBatch) -> Outputs:
         outputs = Outputs(self._topics)
         entries = []
+        self._applied = Applied()
         for payload in batch.frames:
             entries += self._admit(decode_frame(payload), outputs)
         self._events = self._engine.apply(entries)
         for event in self._events:
             outputs.add_event(event)
             self._report(event)
+        outputs.by_topic[self._topics.golden] = self._golden.messages(self._events)
         self._checkpoint.positions[str(self._log.stream)] = batch.end
         return outputs
 
@@ -121,6 +134,7 @@ class Resolver:
                     raise ServiceError("the log lost a frame: start again to reread the inputs")
                 continue  # this worker's intake sends it again, in order
             entries += span.entries  # the engine drops those that it has applied
+            self._applied.add(span, position)
             rejections = [item for item in span.rejections if item.offset >= position]
             for rejection in rejections:
                 outputs.add_rejection(span.stream, rejection)
@@ -131,18 +145,21 @@ class Resolver:
 
     def _report(self, event: Event) -> None:
         if isinstance(event, ModelEvent):
-            logger.info("Model %s now makes every decision", event.model)
+            logger.info(
+                "Model %s now makes every decision", event.model, extra={"model": event.model}
+            )
         elif isinstance(event, RefusalEvent) and event.origin:
             self._report_rejections(event.origin[0], [Rejection(event.origin[1], event.reason)])
 
     def _report_rejections(self, name: str, rejections: list[Rejection]) -> None:
         stream, first = Stream.parse(name), rejections[0]
+        place = {"topic": stream.topic, "partition": stream.partition, "offset": first.offset}
         if stream.topic == self._topics.models:
             for rejection in rejections:
-                logger.warning("Refused a model, offset %d: %s", rejection.offset, rejection.reason)
+                place["offset"] = rejection.offset
+                logger.warning("Refused a model: %s", rejection.reason, extra=place)
         else:  # these reasons may name records, so they stay in the topic
-            place = f"{stream.topic}, partition {stream.partition}, from offset {first.offset}"
-            logger.warning("Dead letters: %d for %s", len(rejections), place)
+            logger.warning("Dead letters", extra=place | {"count": len(rejections)})
 
     async def _in_thread(self, work: Callable[[], _T]) -> _T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -17,6 +17,7 @@ from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
+from stream_er_agents.golden import GoldenPublisher
 from stream_er_agents.messages.outputs import Outputs
 from stream_er_agents.replica import Replica
 from stream_er_agents.worker import clients
@@ -60,18 +61,27 @@ async def _run(settings: Settings, store: Store, cluster: Cluster, thread: Execu
         # transaction. Only after that is the changelog's end final.
         committer = await _started(stack, clients.producer(cluster, cluster.topics.log))
         positions = replica.catch_up().positions
+        intake = Intake(settings, positions)
         logger.info("Loading the engine; its first start compiles for up to a minute")
         engine = Engine(store, settings)
         engine.warm_up()
 
         log = Log(cluster, await _started(stack, clients.producer(cluster)))
         upkeep = Upkeep(engine, log, settings)
-        resolver = Resolver(engine, replica, log, upkeep, settings.kafka, committer, thread)
+        golden = GoldenPublisher(engine, settings, str(cluster.stream(cluster.topics.golden)))
+        resolver = Resolver(engine, replica, log, upkeep, golden, settings.kafka, committer, thread)
         await resolver.commit(Outputs(cluster.topics))  # a new store stages its first model
         await upkeep.log_rules()
-        inputs = Inputs(cluster, positions)
-        agents = Agents(cluster, store.directory, Intake(settings, positions), log, resolver)
+        inputs = Inputs(cluster, positions, intake.decoders)
+        agents = Agents(cluster, store.directory, intake, log, resolver)
         await stack.enter_async_context(agents)
+        if settings.web.enabled:
+            from stream_er_agents.serving.console import console  # it imports this package
+
+            sender = await _started(stack, clients.producer(cluster))
+            await stack.enter_async_context(
+                console(settings, cluster, sender, inputs, log, resolver)
+            )
 
         _calm_garbage_collector()
         stopping = asyncio.Event()

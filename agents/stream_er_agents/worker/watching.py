@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 
+from stream_er import metrics
 from stream_er_agents.cluster import OUTAGE_SECONDS, Cluster, Stream
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.worker.inputs import Inputs
@@ -21,7 +23,9 @@ async def watch(cluster: Cluster, inputs: Inputs, resolver: Resolver, own: list[
     while True:
         await asyncio.sleep(_INTERVAL_SECONDS)
         try:
-            streams = await asyncio.to_thread(cluster.streams, *cluster.topics)
+            streams = await asyncio.to_thread(
+                cluster.streams, *cluster.topics, *cluster.source_topics
+            )
         except ServiceError as error:
             if time.monotonic() - last_answer > OUTAGE_SECONDS:
                 raise ServiceError(f"lost Kafka at {cluster.settings.brokers}") from error
@@ -30,12 +34,20 @@ async def watch(cluster: Cluster, inputs: Inputs, resolver: Resolver, own: list[
             warned = True
             continue
         last_answer, warned = time.monotonic(), False
-        inputs.streams = [stream for stream in streams if stream.topic in cluster.topics.inputs]
+        inputs.streams = [stream for stream in streams if stream.topic in cluster.input_topics]
         progress = {stream: resolver.committed.get(str(stream), 0) for stream in inputs.streams}
         if progress != reported and await asyncio.to_thread(cluster.report_progress, progress):
             reported = progress
+        with suppress(ServiceError):  # an outage is noticed above
+            _show_lags(await asyncio.to_thread(cluster.lags, progress))
         # A broker that has just started may not list a topic yet, so absence proves nothing.
         present = {stream.topic for stream in streams}
         for stream in own:
             if stream.topic in present and stream not in streams:
                 raise ServiceError(f"the topic {stream.topic} has been deleted and made again")
+
+
+def _show_lags(lags: dict[Stream, int]) -> None:
+    metrics.LAG.clear()  # a topic may have gone
+    for stream, lag in lags.items():
+        metrics.LAG.labels(stream.topic, stream.partition).set(lag)

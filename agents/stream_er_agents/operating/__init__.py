@@ -1,0 +1,1 @@
+"""What an operator's commands read from the topics, with or without a worker running."""

@@ -1,0 +1,67 @@
+"""A key or a value as Python data, from JSON with or without Kafka Connect's schema wrapper."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from stream_er.errors import InputError
+from stream_er.records import limits, parse_json
+from stream_er_agents.sources.logical_types import Converter, connect_converter
+
+
+class Payload(NamedTuple):
+    data: Any
+    typed: bool  # a schema came with it, so its logical types have been converted
+
+
+class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
+    schema: msgspec.Raw
+    payload: msgspec.Raw
+
+
+_decode_wrapped = msgspec.json.Decoder(_Wrapped).decode
+
+
+def read_json(raw: bytes) -> Payload:
+    if len(raw) > limits.MAX_RAW_BYTES:
+        raise InputError(limits.TOO_LARGE)
+    if raw.startswith(b"\0"):
+        raise InputError("not valid JSON: if this is Avro, set the input's format")
+    try:
+        wrapped = _decode_wrapped(raw)
+        data = msgspec.json.decode(wrapped.payload)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return Payload(parse_json(raw), typed=False)
+    if (schema := bytes(wrapped.schema)) == b"null":
+        return Payload(data, typed=False)
+    return Payload(converted(data, _converter(schema)), typed=True)
+
+
+def read_plain_key(raw: bytes) -> Any:
+    """A JSON object, a JSON string, or else the text as it stands."""
+    if raw.lstrip().startswith(b"{"):
+        return read_json(raw).data
+    try:
+        text = raw.decode().strip()
+        text = msgspec.json.decode(text, type=str) if text.startswith('"') else text
+    except (UnicodeDecodeError, msgspec.DecodeError):
+        text = "\0"
+    if not text.isprintable():
+        raise InputError("the message's key is neither text nor JSON")
+    return text
+
+
+def converted(data: Any, converter: Converter | None) -> Any:
+    try:
+        return data if data is None or converter is None else converter(data)
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        raise InputError("the message does not fit its schema") from None
+
+
+@lru_cache(maxsize=256)
+def _converter(schema: bytes) -> Converter | None:
+    try:
+        return connect_converter(msgspec.json.decode(schema))
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise InputError("the message's schema is not one of Kafka Connect's") from None
