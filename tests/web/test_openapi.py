@@ -11,9 +11,11 @@ values = ["web"]
 [dictionaries.ids]
 values = ["1", "2", "3", "e1"]
 [parameters]
-"source" = { dictionary = "sources", probability = 0.7 }
-"id" = { dictionary = "ids", probability = 0.7 }
-"""
+""" + "".join(
+    f'"{place}{part}" = {{ dictionary = "{part}s", probability = 0.8 }}\n'
+    for place in ("", "body.left.", "body.right.", "body.record.")
+    for part in ("source", "id")
+)
 
 
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(api, tmp_path):
@@ -21,7 +23,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(api, tmp_
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
     options = (
-        f"--checks {checks} --phases examples,coverage,fuzzing --max-examples 15 --seed 1 "
+        f"--checks {checks} --phases examples,coverage,fuzzing --max-examples 30 --seed 1 "
         "--generation-database none --suppress-health-check all --no-color "
         "--exclude-path /api/alerts"  # it never ends
     )

@@ -14,6 +14,7 @@ from stream_er.web.guards import as_json
 from stream_er.web.service import Service
 
 Name = Annotated[str, msgspec.Meta(max_length=MAX_KEY_LENGTH)]
+_KeyPart = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_KEY_LENGTH)]
 
 
 class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,8 +22,8 @@ class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Key(Request, frozen=True):
-    source: Name
-    id: Name
+    source: _KeyPart
+    id: _KeyPart
 
     def cleaned(self) -> RecordKey:
         return as_key((self.source, self.id))

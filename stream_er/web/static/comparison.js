@@ -62,7 +62,7 @@ function weight(logOdds, scale) {
   const side = logOdds < 0 ? "against" : "for";
   return h("div.weight",
     h("div.track", h(`div.${side}`, { style: { width } })),
-    h("span", `${logOdds < 0 ? "−" : "+"}${Math.abs(logOdds).toFixed(1)}`));
+    h("span", `${logOdds <= -0.05 ? "−" : "+"}${Math.abs(logOdds).toFixed(1)}`));
 }
 
 export function comparison(leftTitle, rightTitle, fields) {

@@ -11,7 +11,7 @@ function quality(estimate) {
       h("small.muted", `The model before it made ${count(predecessor_errors)}`)];
   }
   return [`Precision ${percent(estimate.precision)}, recall ${percent(estimate.recall)}`,
-    h("small.muted", "Its own expectation, which is usually too high")];
+    h("small.muted", "Its own expectation, not measured with labels")];
 }
 
 export function modelsCard(models, due, refresh) {

@@ -21,7 +21,7 @@ class Checked(msgspec.Struct, frozen=True, tag_field="basis", tag="unseen_labels
 
 
 class Expected(msgspec.Struct, frozen=True, tag_field="basis", tag="own_expectation"):
-    """What holds for a sample of candidate pairs if the model's scores are right. Optimistic."""
+    """What holds for a sample of candidate pairs if the model's scores are right."""
 
     precision: float
     recall: float
