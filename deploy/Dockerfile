@@ -10,7 +10,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY stream_er stream_er
 COPY agents agents
 RUN python -m venv /opt/stream-er \
-    && /opt/stream-er/bin/pip install --no-cache-dir -c constraints.txt .
+    && /opt/stream-er/bin/pip install --no-cache-dir -c constraints.txt ".[avro]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home stream-er \

@@ -12,10 +12,12 @@ class MockRegistry:
     def __init__(self):
         self.answers = {}
         self.outage = None  # a status and a body, given to every request while it is set
+        self.authorizations = []
         registry = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
+                registry.authorizations.append(self.headers["Authorization"])
                 found = registry.answers.get(self.path.partition("?")[0])
                 absent = 404, {"error_code": 40403, "message": "Schema not found"}
                 status, body = registry.outage or ((200, found) if found else absent)

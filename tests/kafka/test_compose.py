@@ -40,6 +40,8 @@ def test_the_services_work_together_and_outlive_a_broker_crash(tmp_path, records
         key.removeprefix("KAFKA_").lower().replace("_", "."): text
         for key, text in settings_of("kafka").items()
     }
+    # A broker that was killed cannot come back until its old session has run out.
+    properties |= {"broker.session.timeout.ms": "3000", "broker.heartbeat.interval.ms": "500"}
     kafka = broker.start(tmp_path / "broker", ports["9092"], properties)
     try:
         with closing(Service(f"127.0.0.1:{ports['9092']}", tmp_path, "stream-er")) as service:

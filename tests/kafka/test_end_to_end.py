@@ -47,10 +47,6 @@ def test_febrl3_from_a_starter_that_has_not_seen_it(service):
     print("febrl3:", scores.decode())
     assert json.loads(scores)["f1"] >= 0.98
 
-    with (FEBRL / "truth.csv").open(newline="") as file:
-        by_id = {row["id"]: row["entity"] for row in csv.DictReader(file)}
-    label_and_crash(service, path, {key: by_id[key.id] for key in service.entities()})
-
 
 def produce_and_adapt(service, path, **settings):
     service.worker(**settings)

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from stream_er.engine import Engine
 from stream_er.engine.catalog import Catalog
-from stream_er.engine.log import Delete, Judge, Put
+from stream_er.engine.engine import first_model
+from stream_er.engine.log import Delete, Judge, Put, Rematch, Switch
 from stream_er.queries.lookup import entity_at, founders
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
 from stream_er.settings.kafka import KafkaSettings
-from stream_er.settings.sections import GoldenSettings
+from stream_er.settings.sections import GoldenSettings, ModelSettings
 from stream_er.storage import Store
 from stream_er_agents.golden import GoldenPublisher
 
@@ -122,3 +123,15 @@ def test_changed_settings_rewrite_the_topic_across_a_restart(topic, records):
     topic.start(Settings())  # nothing would erase what the topic still holds
     topic.finish_sweep()
     assert topic.held() == {}
+
+
+def test_a_model_that_reads_a_column_differently_rewrites_the_topic(topic, records):
+    topic.start(ON)
+    topic.apply([Put(Record(item.key, item.values | {"note": "n/a"})) for item in records[:100]])
+    before = topic.held()
+    model = first_model(Settings(model=ModelSettings(kinds={"note": "ignored"})))
+    topic.apply([Switch(model.to_bytes()), Rematch()])
+    topic.finish_sweep()
+    assert topic.held() == topic.expected()
+    assert all("n/a" in values.values() for _, values in topic.held().values())
+    assert not any("n/a" in values.values() for _, values in before.values())

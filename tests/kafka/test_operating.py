@@ -5,6 +5,7 @@ import logging
 import re
 import sys
 from pathlib import Path
+from urllib.request import urlopen
 
 import yaml
 from click.testing import CliRunner
@@ -33,6 +34,12 @@ def cli(service, *arguments, status=0, **settings):
     return result.stdout if status == 0 else result.output
 
 
+def scraped(worker):
+    url = re.search(r"http://127\.0\.0\.1:\d+", worker.output)[0]
+    with urlopen(f"{url}/metrics") as response:
+        return set(response.read().decode().splitlines())
+
+
 def test_a_registry_outage_pauses_one_input_and_dead_letters_nothing(service, registry):
     orders, later = service.create_topic("orders"), f"later-{service.settings.kafka.prefix}"
     inputs = json.dumps({"shop": {"topic": orders, "format": "avro"}, "web": {"topic": later}})
@@ -53,6 +60,14 @@ def test_a_registry_outage_pauses_one_input_and_dead_letters_nothing(service, re
         cli(service, "status", "--json", inputs=inputs, schema_registry=registry.url)
     )
     assert {item["topic"]: item["lag"] for item in status["inputs"] if item["lag"]} == {orders: 3}
+
+    lag = f'stream_er_lag_records{{partition="0",topic="{orders}"}} 3.0'
+    service.until(lambda: lag in scraped(worker))
+    assert {
+        'stream_er_records_total{operation="put"} 1.0',
+        "stream_er_stored_records 1.0",
+        "stream_er_input_paused 1.0",
+    } <= scraped(worker)
 
     service.admin.delete_topics([later])
     service.until(lambda: worker.output.count("Waiting for an input topic") == 2)
@@ -89,9 +104,11 @@ def test_dead_letters_are_replayed_but_never_over_something_newer(service, recor
     service.delete(RecordKey("crm", "2"))
     ada, grace = RecordKey("crm", "0"), RecordKey("crm", "3")
     service.label(ada, grace, "match")
-    service.worker(kafka__inputs=json.dumps(inputs), kafka__golden="true")
+    worker = service.worker(kafka__inputs=json.dumps(inputs), kafka__golden="true")
     service.settle(topic)
     assert set(service.entities()) == {grace}
+    counts = {"stream_er_dead_letters_total 6.0", "stream_er_skipped_messages_total 1.0"}
+    assert counts <= scraped(worker)
 
     listed = cli(service, "dead-letters", "list", "--topic", topic)
     assert (len(listed.splitlines()), "Ada" in listed) == (5, False)

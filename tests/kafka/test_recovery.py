@@ -1,6 +1,7 @@
 """Crashes, lost disks and lost topics cost no record and repeat no event."""
 
 import shutil
+from collections import Counter
 
 from kafka import TopicPartition
 from kafka.admin import ConfigResource
@@ -13,6 +14,8 @@ from stream_er_agents.messages.frames import Frame, Span, encode_frame
 from stream_er_agents.messages.records import RecordMessages
 from stream_er_agents.replica import Replica
 from tests.kafka.harness import copy_of
+
+GOLDEN = {"kafka__golden": "true"}
 
 
 def assert_holds_exactly(service, records):
@@ -34,29 +37,31 @@ def set_config(service, topic, name, value):
 
 def test_kill_stale_disk_and_wiped_disk(service, records):
     state, backup = service.directory / "worker", service.directory / "backup"
-    worker = service.worker()
+    worker = service.worker(**GOLDEN)
     service.send(service.topics.records, b"not JSON")
     service.send_records(records[:1000])
     service.until(service.entities)
     worker.kill()
     shutil.copytree(state, backup)
 
-    worker = service.worker()
+    worker = service.worker(**GOLDEN)
     service.send_records(records[1000:])
     worker.kill()  # with some of them in the log or in an open transaction
     shutil.rmtree(state)
     backup.rename(state)  # as if the store had missed what Kafka committed
-    worker = service.worker()
+    worker = service.worker(**GOLDEN)
     assert_holds_exactly(service, records)
     before = service.entities()
     worker.kill()
 
-    worker = service.worker("empty")
+    worker = service.worker("empty", **GOLDEN)
     copy = copy_of(records[0], "copy")
     service.send_records([copy])
     assert_holds_exactly(service, [*records, copy])
     assert service.entities() == before | {copy.key: before[records[0].key]}
     assert len(service.values(service.topics.dead_letters)) == 1
+    sizes = {entity: golden["size"] for entity, golden in service.golden().items()}
+    assert sizes == Counter(service.entities().values())
     worker.stop()
 
     with Store(state) as store:
@@ -165,9 +170,9 @@ def test_a_store_that_may_have_missed_deletions_is_rebuilt(service):
 
 
 def test_a_deleted_record_is_compacted_away_and_the_rest_restores(service, records):
-    topics = [service.topics.changelog, service.topics.review]
+    topics = [service.topics.changelog, service.topics.review, service.topics.golden]
     secret = Record(RecordKey("crm", "secret"), records[0].values | {"note": "xylographer"})
-    worker = service.worker(kafka__compaction_days=2 / 86400)
+    worker = service.worker(kafka__compaction_days=2 / 86400, **GOLDEN)
     service.send_records([secret, *records[:200]])
     service.settle()
 
@@ -177,6 +182,7 @@ def test_a_deleted_record_is_compacted_away_and_the_rest_restores(service, recor
         return any(b"xylographer" in (item.value or b"") for batch in batches for item in batch)
 
     assert is_readable()
+    assert "xylographer" in str(service.golden())
     service.delete(secret.key)
     service.settle()  # nothing is sent after this, so the topics are idle
     for topic in topics:

@@ -98,6 +98,11 @@ def test_logical_types(kind, name, value, text):
     assert decode(KEY, wrapped, format="debezium").record.values == {"x": text}
 
 
+def test_the_wrapper_comes_off_json_that_is_not_strict():
+    wrapped = {"schema": None, "payload": {"name": "Ada", "height": float("nan")}}
+    assert decode(KEY, wrapped, id_from="key").record.values == {"name": "Ada"}
+
+
 def test_a_value_that_an_update_left_out_comes_from_before():
     update = event("u", {"bio": "__debezium_unavailable_value"}, {"bio": "Long"})
     assert decode(KEY, update, format="debezium").record.values == {"bio": "Long"}
@@ -138,6 +143,12 @@ def test_avro_with_a_reference_a_decimal_and_a_plain_key(registry):
     value = serialize({"home": {"since": 1}, "price": Decimal("12.50")})
     put = decode(b"7", value, registry.url, format="avro", id_from="key")
     assert put.record == Record(SEVEN, {"home.since": "1970-01-02", "price": "12.5"})
+
+
+def test_the_registry_gets_the_credentials_in_its_url(registry):
+    value = registry.serializer(avro_record("Row", id="int"))(KEY)
+    decode(None, value, registry.url.replace("//", "//ada:secret@"), format="avro")
+    assert registry.authorizations == [f"Basic {base64.b64encode(b'ada:secret').decode()}"]
 
 
 def test_bad_avro_is_refused(registry):

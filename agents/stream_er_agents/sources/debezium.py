@@ -1,5 +1,6 @@
 """Debezium's change events: what each one says about a row."""
 
+import base64
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ from stream_er.values.headers import read_header
 
 # Stands in for a large value that an update left as it was.
 _UNAVAILABLE = "__debezium_unavailable_value"
-_PLACEHOLDERS = (_UNAVAILABLE, _UNAVAILABLE.encode(), [_UNAVAILABLE])
+_AS_BYTES = _UNAVAILABLE.encode()
+_PLACEHOLDERS = (_UNAVAILABLE, [_UNAVAILABLE], _AS_BYTES, base64.b64encode(_AS_BYTES).decode())
 
 Row = dict[str, Any]
 

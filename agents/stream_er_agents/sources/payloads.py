@@ -1,5 +1,6 @@
 """A key or a value as Python data, from JSON with or without Kafka Connect's schema wrapper."""
 
+import json
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -30,10 +31,13 @@ def read_json(raw: bytes) -> Payload:
         raise InputError("not valid JSON: if this is Avro, set the input's format")
     try:
         wrapped = _decode_wrapped(raw)
-        data = msgspec.json.decode(wrapped.payload)
+        data, schema = msgspec.json.decode(wrapped.payload), bytes(wrapped.schema)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return Payload(parse_json(raw), typed=False)
-    if (schema := bytes(wrapped.schema)) == b"null":
+        data = parse_json(raw)  # which also takes NaN and lone surrogates
+        if data.keys() != {"schema", "payload"}:
+            return Payload(data, typed=False)
+        data, schema = data["payload"], json.dumps(data["schema"]).encode()
+    if schema == b"null":
         return Payload(data, typed=False)
     return Payload(converted(data, _converter(schema)), typed=True)
 
@@ -62,6 +66,6 @@ def converted(data: Any, converter: Converter | None) -> Any:
 @lru_cache(maxsize=256)
 def _converter(schema: bytes) -> Converter | None:
     try:
-        return connect_converter(msgspec.json.decode(schema))
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        return connect_converter(json.loads(schema))
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
         raise InputError("the message's schema is not one of Kafka Connect's") from None

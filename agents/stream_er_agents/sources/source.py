@@ -99,7 +99,8 @@ class Source:
         texts = [key_text(part, "id") for part in parts.values()]
         if not any(texts):
             raise InputError("the record has no id: the message's key is absent or blank")
-        if isinstance(key, dict) or str(row.get(self._id_field)) == texts[0]:
+        own = row.get(self._id_field)
+        if isinstance(key, dict) or (isinstance(own, str | int) and str(own) == texts[0]):
             for column in parts:
                 row.pop(column, None)
         return texts[0] if len(texts) == 1 else key_text(msgspec.json.encode(texts).decode(), "id")
