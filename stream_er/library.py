@@ -221,7 +221,7 @@ class Deduplicator:
         proposal = training.retrain(self._store, self.settings, current=self.engine.next_model)
         self._declined = None if proposal.promoted else proposal.model
         if proposal.promoted:
-            collect(self._apply([Switch(proposal.model.to_bytes())]))
+            collect(self._apply([Switch(proposal.model.to_bytes(), pin=self.engine.pinned)]))
         self._on_progress("Training", 1, 1)
         return proposal
 

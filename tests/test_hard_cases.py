@@ -80,3 +80,13 @@ def test_case(entity_of, case):
     ]
     for (person, entity), (other_person, other_entity) in combinations(known, 2):
         assert (person == other_person) == (entity == other_entity)
+
+
+def test_branches_of_a_chain_are_told_apart_by_their_coordinates(deduplicator):
+    places = {"a": (51.5072, -0.1276), "a2": (51.5075, -0.1272), "b": (51.5472, -0.2076)}
+    rows = [{"id": k, "name": "Kettle Cafe", "lat": y, "lon": x} for k, (y, x) in places.items()]
+    deduplicator.add(rows)
+    assert [record.key.id for record in deduplicator.entity(("records", "a")).records] == [
+        "a",
+        "a2",
+    ]

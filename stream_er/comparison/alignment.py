@@ -20,6 +20,7 @@ from stream_er.values import Kind
 _GIVEN_NAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.NAME)
 # A shorter word in another field is more often chance than a misplaced value.
 _MIN_STRAY_LENGTH = 3
+_MAX_INITIALS = 6
 
 
 class Alignment(NamedTuple):
@@ -83,6 +84,8 @@ def align_words(encoded: Encoded, left: Any, right: Any, pair: Alignment) -> Non
                     likeness[1, j], pair.rarity[1, j] = alike, min(a.rarity, b.rarity)
     _find_inside(encoded, left, 0, pair.right_grams, pair)
     _find_inside(encoded, right, 1, pair.left_grams, pair)
+    _find_initials(encoded, left, right, 0, pair)
+    _find_initials(encoded, right, left, 1, pair)
 
 
 @leaf
@@ -122,3 +125,34 @@ def _find_inside(encoded: Encoded, record: Any, side: int, other: Grams, pair: A
             if at == end:
                 pair.likeness[side, i] = 0.9
                 pair.rarity[side, i] = word.rarity
+
+
+@leaf
+def _find_initials(encoded: Encoded, record: Any, other: Any, side: int, pair: Alignment) -> None:
+    """Credit an acronym and the words that it stands for: `uc` and `university of california`."""
+    for i in range(record.word_count):
+        word = encoded.words[record.word + i]
+        value = encoded.values[record.value + word.value]
+        is_short = word.shape == LETTERS and 2 <= word.length <= _MAX_INITIALS
+        if not is_short or pair.likeness[side, i] > 0 or value.damping < 1:
+            continue
+        for first in range(other.word_count):
+            home = encoded.values[other.value + encoded.words[other.word + first].value]
+            if home.field != value.field or home.damping < 1 or pair.likeness[1 - side, first] > 0:
+                continue
+            j, used = first, 0
+            while used < word.length and j < home.word + home.word_count:
+                spelled = encoded.words[other.word + j]
+                initial = encoded.text[record.text + word.text + used]
+                if spelled.length > 2 and encoded.text[other.text + spelled.text] == initial:
+                    used += 1
+                elif used == 0 or spelled.length > 3:  # a short word, such as `of`, may be left out
+                    break
+                j += 1
+            if used == word.length:
+                pair.likeness[side, i], pair.rarity[side, i] = 0.8, word.rarity
+                for k in range(first, j):
+                    if pair.likeness[1 - side, k] == 0:
+                        pair.likeness[1 - side, k] = 0.8
+                        pair.rarity[1 - side, k] = encoded.words[other.word + k].rarity
+                break

@@ -33,15 +33,20 @@ def is_conflict(
         return True
     if _only_a_trade_in_common(encoded, left, right, pair, similarities):
         return True
-    one_home = one_email = False
+    one_home = one_email = has_more_than_names = False
     births = -1.0
     for i in range(left.value_count):
         kind, similarity = encoded.values[left.value + i].kind, similarities[i]
         if kind == _IDENTIFIER and similarity > _UNLIKE:
             return False  # what is one person's own outranks a mistaken name or date
+        has_more_than_names |= similarity >= 0 and not is_person_name(kind)
         one_home |= kind in (_ADDRESS, _PHONE) and similarity >= _ALIKE
         one_email |= kind == _EMAIL and similarity == 1
         births = max(births, similarity) if kind == _BIRTH_DATE else births
+    if not has_more_than_names:
+        return _has_own_surname(encoded, left, 0, pair) and _has_own_surname(
+            encoded, right, 1, pair
+        )
     a, b = _own_name(encoded, left, 0, pair), _own_name(encoded, right, 1, pair)
     two_names = min(a, b) >= 0 and _are_two_names(encoded, left, a, right, b, pair)
     if one_email:  # families share one too, so it excuses a name or a date but not both
@@ -91,6 +96,15 @@ def _own_name(encoded: Encoded, record: Any, side: int, pair: Alignment) -> int:
         elif value.kind == _NAME and pair.likeness[side, first] == 0 < pair.likeness[side, last]:
             return first
     return given if shares_surname else -1
+
+
+@leaf
+def _has_own_surname(encoded: Encoded, record: Any, side: int, pair: Alignment) -> bool:
+    for v in range(record.value, record.value + record.value_count):
+        value = encoded.values[v]
+        if value.kind == _SURNAME or value.kind == _NAME and value.word_count > 1:
+            return bool(pair.likeness[side, value.word + value.word_count - 1] == 0)
+    return False
 
 
 @leaf

@@ -12,7 +12,7 @@ from stream_er.values import Kind
 _GIVEN_NAME, _SURNAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.SURNAME), int(Kind.NAME)
 _DATE, _BIRTH_DATE, _ADDRESS = int(Kind.DATE), int(Kind.BIRTH_DATE), int(Kind.ADDRESS)
 _PHONE, _EMAIL, _IDENTIFIER = int(Kind.PHONE), int(Kind.EMAIL), int(Kind.IDENTIFIER)
-_CODE, _NUMBER = int(Kind.CODE), int(Kind.NUMBER)
+_CODE, _NUMBER, _COORDINATE = int(Kind.CODE), int(Kind.NUMBER), int(Kind.COORDINATE)
 _NEUTRAL = 0.5  # the similarity that neither agrees nor disagrees
 
 
@@ -92,7 +92,7 @@ def _add_by_kind(kind: int, agreement: float, disagreement: float, out: Any) -> 
     elif kind in (_DATE, _BIRTH_DATE):
         out.date_agreement += agreement
         out.date_disagreement += disagreement
-    elif kind == _ADDRESS:
+    elif kind in (_ADDRESS, _COORDINATE):
         out.address_agreement += agreement
         out.address_disagreement += disagreement
     elif kind == _PHONE:

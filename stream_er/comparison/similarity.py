@@ -11,7 +11,8 @@ from stream_er.kernels import Array, leaf
 from stream_er.values import Kind
 
 _DATE, _BIRTH_DATE, _PHONE = int(Kind.DATE), int(Kind.BIRTH_DATE), int(Kind.PHONE)
-_EMAIL, _NUMBER = int(Kind.EMAIL), int(Kind.NUMBER)
+_EMAIL, _NUMBER, _COORDINATE = int(Kind.EMAIL), int(Kind.NUMBER), int(Kind.COORDINATE)
+_NEAR = 4  # thousandths of a degree, about 400 m
 NOT_EXACT = 0.95  # the most that differing values get
 
 
@@ -38,8 +39,10 @@ def value_similarity(
             a_tail, b_tail = a_start + a.length - shorter, b_start + b.length - shorter
             if same_letters(text, a_tail, b_tail, int(shorter)):
                 return NOT_EXACT  # one lacks the area code
-        elif a.kind == _NUMBER:
+        elif a.kind in (_NUMBER, _COORDINATE):
             x, y = read_number(text, a_start, a.length), read_number(text, b_start, b.length)
+            if a.kind == _COORDINATE:
+                return NOT_EXACT / (1 + ((abs(x - y) - 1) / _NEAR) ** 2)
             return 0.8 * (min(x, y) / max(x, y, 1e-30)) ** 2
         return spelled
     a_found, a_total = found_rarity(encoded, left, a, 0, pair)

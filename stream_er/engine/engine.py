@@ -205,6 +205,9 @@ class Engine:
             model = self.next_model if entry.bundle is None else Model.from_bytes(entry.bundle)
         except ModelError as error:
             return self._reporter.refuse(str(error), entry.origin)
+        if self.pinned and entry.pin is None and model.version != self.next_model.version:
+            reason = f"the model {model.version} came while {self.next_model.version} is pinned"
+            return self._reporter.refuse(reason, entry.origin)
         self.pinned = self.pinned if entry.pin is None else entry.pin
         wanted = model.version, rules
         if wanted == (self.next_model.version, self.next_rules):

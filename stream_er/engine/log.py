@@ -50,7 +50,7 @@ class Switch(_Entry, frozen=True):
 
     bundle: bytes | None = None
     rules: Rules | None = None
-    pin: bool | None = None  # a pinned store is not retrained unasked
+    pin: bool | None = None  # a pinned store takes another model only from an entry that says this
 
 
 class Rematch(_Entry, frozen=True):

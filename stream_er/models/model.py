@@ -49,6 +49,8 @@ class Model:
             )
         model = read_bundle(bundle, cls)
         check_arrays(model)
+        # A later release may write a model differently, and its version must not change for that.
+        vars(model)["_bundle"] = bundle
         return model
 
     @classmethod
@@ -61,8 +63,12 @@ class Model:
             raise ModelError(f"{file}: {error}") from error
 
     def to_bytes(self) -> bytes:
-        return write_bundle(self)
+        return self._bundle
 
     @cached_property
+    def _bundle(self) -> bytes:
+        return write_bundle(self)
+
+    @property
     def version(self) -> str:
         return f"{self.number}-{checksum_of(self.to_bytes())[:8]}"

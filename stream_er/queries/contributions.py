@@ -20,9 +20,10 @@ class Contribution(msgspec.Struct, frozen=True):
 
 
 def contributions(engine: Engine, left: Record, right: Record) -> list[Contribution]:
-    """Shapley values: a field's mean effect when the fields are revealed in random orders.
+    """A field's mean effect when it is added to a random half or more of the others.
 
-    Taking one field away would show nothing wherever the others are evidence enough.
+    Added to all the others, it would show nothing wherever they are evidence enough. Added to
+    none, even values that differ would seem to help.
     """
     schema = engine.model.encoder.schema
     field_of = {
@@ -36,18 +37,18 @@ def contributions(engine: Engine, left: Record, right: Record) -> list[Contribut
         return Record(record.key, {c: v for c, v in values if field_of[source, c] in shown})
 
     fields, dice = sorted(set(field_of.values())), random.Random(0)
-    orders = [
-        dice.sample(fields, len(fields)) for _ in range(1 + _COMPARISONS // (len(fields) + 1))
-    ]
-    stages = [set(order[:count]) for order in orders for count in range(len(fields) + 1)]
+    rounds = 1 + _COMPARISONS // (2 * len(fields) + 1)
+    stages = []
+    for field in fields:
+        others = [other for other in fields if other != field]
+        for _ in range(rounds):
+            without = set(dice.sample(others, dice.randint(len(fields) // 2, len(others))))
+            stages += [without, without | {field}]
     scored = engine.active.matcher.score_records(
         [only(left, shown) for shown in stages], [only(right, shown) for shown in stages]
     )
-    gains = np.diff(scored["score"].reshape(len(orders), -1)) / SCORE_SCALE / len(orders)
-    totals = dict.fromkeys(fields, 0.0)
-    for order, order_gains in zip(orders, gains.tolist(), strict=True):
-        for field, gain in zip(order, order_gains, strict=True):
-            totals[field] += gain
+    gains = np.diff(scored["score"].reshape(len(fields), rounds, 2)).mean(axis=(1, 2))
+    totals = dict(zip(fields, (gains / SCORE_SCALE).tolist(), strict=True))
     return [
         Contribution(
             field,

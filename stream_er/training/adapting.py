@@ -16,6 +16,7 @@ from stream_er.models.provenance import Lessons
 from stream_er.models.trees import Trees
 from stream_er.records import Judgement, Record
 from stream_er.training.fitting import fit_trees
+from stream_er.training.floods import without_floods
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import MIN_RECORDS, familiarity
 from stream_er.training.self_training import Learner
@@ -35,8 +36,12 @@ def adapt(
     Of `current` it keeps only what was learned from the sources, so mistakes do not build up.
     """
     provenance = structs.replace(current.provenance, lessons=lessons, check=None)
+    cold = Encoder.cold(lessons.kinds)
+    if len(shuffled) >= MIN_RECORDS:
+        judged = {key for judgement in judgements for key in (judgement.left, judgement.right)}
+        shuffled = without_floods(shuffled, cold, current.bands, judged)
     if len(shuffled) < MIN_RECORDS:
-        encoder = Encoder.cold(lessons.kinds) if current.encoder.is_cold else current.encoder
+        encoder = cold if current.encoder.is_cold else current.encoder
         return replace(current, encoder=encoder, provenance=provenance), True
     training = lessons.training
     encoder = Encoder.adapt(shuffled, lessons.kinds, training.word_vectors)

@@ -44,7 +44,7 @@ def _record_news(snapshot: Snapshot, settings: Settings) -> str | None:
     if count < MIN_RECORDS:
         is_stale = model.encoder.is_cold and model.number and settings.model.kinds != seen.kinds
         return "the settings changed" if is_stale else None
-    if count >= seen.record_count * _GROWTH or model.encoder.is_cold:
+    if count >= seen.record_count * _GROWTH or seen.record_count < MIN_RECORDS:
         return f"the store grew from {seen.record_count:,} to {count:,} records"
     if (settings.model.kinds, settings.training) != (seen.kinds, seen.training):
         return "the settings changed"

@@ -49,7 +49,9 @@ class Sample:
         usable = np.flatnonzero(wide.vectors["conflict"] == 0)
         drawn = np.sort(np.random.default_rng(0).permutation(usable)[: _PAIRS[state]])
         probes = _CONTEST_PAIRS * min(PROBES, len(records)) // max(len(usable), 1) // 2
-        narrow = Study(records, encoder, bands, labelled.rules, probes * wide.unique_sources.any())
+        narrow = Study(
+            records, encoder, bands, labelled.rules, probes if wide.unique_sources.any() else 0
+        )
         kept = narrow.vectors["conflict"] == 0
         ends = np.array([narrow.rows[kept], narrow.partners[kept]])
         rows, numbered = np.unique(ends, return_inverse=True)

@@ -24,6 +24,7 @@ MIN_LABELS = 5  # fewer act only as judgements
 ADEQUATE_LABELS = 200
 _LABEL_WEIGHT = 10  # against a pair that the model labelled itself
 _TRANSFER_SHARE = 0.3
+_MATCHES_PER_LABEL = 30
 
 
 def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scoring, Scenario]:
@@ -46,13 +47,15 @@ def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scori
     others = learner.examples[~np.isin(learner.examples, heeding)]
     pairs = np.append(others, heeding)
     weights = np.zeros(len(together))
-    weights[others], weights[heeding] = 1, _LABEL_WEIGHT
+    # Review picks the oddest pairs. Among very many matches, a few of those say little of the rest.
+    reach = min(1.0, _MATCHES_PER_LABEL * len(labels) / max(together.sum(), 1))
+    weights[others], weights[heeding] = 1, max(1.0, _LABEL_WEIGHT * reach)
     projected = space.project(learner.inputs[pairs])
     pooled = space.fit(projected, np.append(together[others], labels), weights[pairs])
     own = Source("store", projected[: len(others)], together[others].astype(int))
     scenario, estimator = _transfer(own, projected[len(others) :], labels)
     transferred = space.head(estimator.coef_[0], estimator.intercept_[0])
-    head = share * (pooled + _TRANSFER_SHARE * (transferred - pooled))
+    head = share * (pooled + _TRANSFER_SHARE * reach * (transferred - pooled))
     scoring = scoring._replace(head=head, own_trees=own_trees)
     if learner.study.unique_sources.any():
         features, ranked = learner.rival_examples(scoring)

@@ -49,7 +49,7 @@ def settle_bare_name(field: Field, profile: Profile, beside: Mapping[str, Kind])
 def _contradicts(kind: Kind, profile: Profile) -> bool:
     if kind is Kind.BIRTH_DATE and profile.mean_length < 2:
         return True
-    if kind is Kind.NUMBER:
+    if kind in (Kind.NUMBER, Kind.COORDINATE):
         return profile.numbers < 0.3
     if kind in _NEEDS_DIGITS:
         return profile.with_digits < 0.5

@@ -22,6 +22,7 @@ class Kind(IntEnum):
     CODE = 11  # a label that many may share, such as a postcode or a model number
     IDENTIFIER = 12  # a code that belongs to one entity, such as a national id
     IGNORED = 13
+    COORDINATE = 14  # a latitude or longitude, in degrees
 
 
 KINDS_BY_NAME = {kind.name.lower(): kind for kind in Kind}

@@ -12,7 +12,7 @@ from stream_er.values.kinds import Kind
 from stream_er.values.names import normalise_names
 from stream_er.values.organisations import normalise_organisations
 from stream_er.values.phones import normalise_phones
-from stream_er.values.quantities import normalise_numbers
+from stream_er.values.quantities import normalise_coordinates, normalise_numbers
 from stream_er.values.text import normalise_text
 
 _NORMALISERS: dict[Kind, Callable[[Sequence[str], Field], list[str]]] = {
@@ -27,6 +27,7 @@ _NORMALISERS: dict[Kind, Callable[[Sequence[str], Field], list[str]]] = {
     Kind.PHONE: lambda values, _: normalise_phones(values),
     Kind.EMAIL: lambda values, _: normalise_emails(values),
     Kind.NUMBER: lambda values, field: normalise_numbers(values, field.decimal_comma),
+    Kind.COORDINATE: lambda values, _: normalise_coordinates(values),
     Kind.CODE: normalise_codes,
     Kind.IDENTIFIER: normalise_codes,
     Kind.IGNORED: lambda values, _: [""] * len(values),

@@ -1,4 +1,4 @@
-"""Numbers as one decimal word. A word has no room for a sign, so that is lost."""
+"""Numbers as one decimal word. A word has no room for a sign, so a quantity loses it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,7 @@ _FILLERS = ANY_FILLER | {"0"}
 _LONGEST_NUMBER = 64
 _CURRENCY = re.compile(r"\b(?:usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr|zl|us|r(?=\$))\b")
 _SHAPE = re.compile(r"([.,]?\d+|\d+[.,]\d+|\d{1,3}(?:[., ']\d\d\d?)+(?:[.,]\d+)?)(e[+-]?\d\d?)?")
+_DEGREES = re.compile(r"\s*([-+]?(?:\d{1,3}\.?|\d{0,3}\.\d{1,20}))\s*(?:deg)?\s*([nsew]?)\s*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -21,6 +22,18 @@ def normalise_numbers(values: Sequence[str], decimal_comma: bool) -> list[str]:
         for line in ascii_lines(values).split("\n")
     ]
     return blank(numbers, _FILLERS)
+
+
+def normalise_coordinates(values: Sequence[str]) -> list[str]:
+    """Thousandths of a degree, about 100 m, counted from -180 so that none is negative.
+
+    Further digits differ between two readings of one place, and would pass for rare evidence.
+    """
+    degrees = map(_DEGREES.fullmatch, ascii_lines(values).replace(",", ".").split("\n"))
+    signed = (
+        float(found[1]) * (-1 if found[2] in ("s", "w") else 1) if found else 0 for found in degrees
+    )
+    return [str(round((number + 180) % 360 * 1000)) if number else "" for number in signed]
 
 
 def read_number(line: str, decimal_comma: bool = False) -> str | None:

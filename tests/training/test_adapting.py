@@ -7,8 +7,10 @@ import pytest
 
 from stream_er import Deduplicator
 from stream_er.encoding.words import word_hash
+from stream_er.engine.log import Switch
 from stream_er.errors import InputError, ModelError
 from stream_er.models import Model
+from stream_er.models.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.models.model import STARTER_FOLDER
 from stream_er.records import Record, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
@@ -63,7 +65,7 @@ def test_a_bundle_holds_no_word_that_few_records_share(deduplicator, crowd):
     [
         (2500, 4, "adequate, nothing"),
         (2500, 100, "adequate, limited"),
-        (400, 60, "limited, limited"),
+        (240, 60, "limited, limited"),
         (2500, 1500, "adequate, adequate"),
     ],
 )
@@ -171,3 +173,19 @@ def test_the_shipped_starter_is_what_the_shipped_library_gives():
 def test_an_unknown_source_cannot_be_left_out():
     with pytest.raises(InputError, match="no source is named 'febrl'"):
         fit_starter(["febrl"])
+
+
+def test_a_model_that_was_in_training_does_not_undo_a_pin(deduplicator):
+    deduplicator.pin()
+    late = replace(deduplicator.model(), number=1)
+    [refusal] = deduplicator.engine.apply([Switch(late.to_bytes())])
+    assert "is pinned" in refusal.reason
+    assert deduplicator.model().number == 0
+
+
+def test_a_version_is_that_of_the_bytes_that_were_stored():
+    body = read_bundle(Model.starter().to_bytes(), dict)
+    del body["provenance"]["reason"]  # as if it came from a release that lacked this
+    stored = write_bundle(body)
+    model = Model.from_bytes(stored)
+    assert (model.to_bytes(), model.version) == (stored, f"0-{checksum_of(stored)[:8]}")

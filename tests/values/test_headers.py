@@ -19,7 +19,7 @@ def field(column: str) -> Field:
         (Kind.EMAIL, ["email", "E-Mail", "emailAddress", "courriel"]),
         (Kind.ADDRESS, ["street", "address_line_1", "addr", "Straße", "home_address"]),
         (Kind.ORGANISATION, ["company", "CompanyName", "organization", "raison sociale"]),
-        (Kind.NUMBER, ["lat", "Latitude", "geo.lat"]),
+        (Kind.COORDINATE, ["lat", "Latitude", "geo.lat"]),
         (Kind.IDENTIFIER, ["SSN", "social_security_number", "national_id"]),
         (Kind.CODE, ["account_no", "Account Number"]),
     ],

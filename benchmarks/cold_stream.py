@@ -1,0 +1,67 @@
+"""A cold stream through Kafka, with the retrainer running, against `resolve` on the same set.
+
+Usage: python -m benchmarks.cold_stream DATA_FOLDER SET [SET ...]
+"""
+
+import argparse
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.accuracy import held_out, measure, starter_settings
+from scripts import broker
+from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
+from stream_er.evaluation.pairwise import pairwise_quality
+from tests.kafka.harness import Command, Service
+
+PARTS, PAUSE_SECONDS = 20, 1.5
+
+
+def stream(service: Service, target: LabelledSet, starter: str | None) -> tuple[float, int]:
+    """The final F1, and how many models the retrainer got promoted on the way."""
+    service.worker(
+        model__starter=starter,
+        rules__link_only=str(target.rules.link_only).lower(),
+        rules__unique_sources=",".join(target.rules.unique_sources),
+    )
+    retrainer = service.start("retrainer", kafka__retrain_seconds=1)
+    size = -(-len(target.records) // PARTS)
+    for start in range(0, len(target.records), size):
+        service.send_records(target.records[start : start + size])
+        time.sleep(PAUSE_SECONDS)
+    service.settle()
+    wait_until_idle(service, retrainer)
+    found = service.entities()
+    quality = pairwise_quality(target, [found[record.key] for record in target.records])
+    return quality.f1, retrainer.output.count("Published model")
+
+
+def wait_until_idle(service: Service, retrainer: Command) -> None:
+    time.sleep(3)  # for the retrainer to look at the last records
+    service.until(lambda: "No retraining is due" in retrainer.output.splitlines()[-1])
+    version = retrainer.output.rpartition("Published model ")[2].split(":")[0]
+    service.until(lambda: version in service.switched_models())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="a folder of labelled sets")
+    parser.add_argument("sets", nargs="+")
+    parser.add_argument("--starters", type=Path, help="keep the refitted starters here")
+    options = parser.parse_args()
+    sets = [read_labelled_set(path.parent) for path in sorted(options.data.glob("*/truth.csv"))]
+    print(f"{'set':20}{'resolve':>8}{'stream':>8}{'models':>8}")
+    with tempfile.TemporaryDirectory() as scratch, broker.temporary() as address:
+        for target in (labelled for labelled in sets if labelled.name in options.sets):
+            without = held_out(target, sets, "set")
+            settings = starter_settings(without, options.starters or Path(scratch))
+            (directory := Path(scratch, target.name)).mkdir()
+            with closing(Service(address, directory)) as service:
+                f1, models = stream(service, target, settings.model.starter)
+            in_batch = measure(target, settings, labels=0, seed=0)[0]
+            print(f"{target.name:20}{in_batch:8.3f}{f1:8.3f}{models:8}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Leaving floods out of training.
+
+When one record is sent thousands of times, with slips, counting makes its words look common and
+its slips look like identities. Training sees it a few times instead.
+"""
+
+from collections.abc import Container, Sequence
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+
+from stream_er.blocking import Bands
+from stream_er.encoding import Encoder
+from stream_er.engine.candidates import Candidates
+from stream_er.engine.generation import BATCH
+from stream_er.records import Record, RecordKey, Rules
+
+_SAMPLE = 1000
+_FLOOD = 50  # copies within the sample
+_EXEMPLARS = 20
+
+
+def without_floods(
+    shuffled: Sequence[Record], cold: Encoder, bands: Bands, needed: Container[RecordKey]
+) -> Sequence[Record]:
+    exemplars = _exemplars(shuffled[:_SAMPLE], Candidates(cold, bands, Rules()))
+    if not exemplars:
+        return shuffled
+    floods = Candidates(cold, bands, Rules())
+    floods.add([shuffled[row] for rows in exemplars for row in rows], probe=False)
+    is_copy = np.zeros(len(shuffled), bool)
+    for start in range(0, len(shuffled), BATCH):
+        rows, partners = floods.probe(floods.stage(shuffled[start : start + BATCH]))
+        vectors = floods.compare(rows, partners)
+        is_copy[start + rows[vectors["word_coverage"] > 0.7] - len(floods)] = True
+    is_copy[[row for rows in exemplars for row in rows[:2]]] = False
+    return [r for r, copy in zip(shuffled, is_copy, strict=True) if not copy or r.key in needed]
+
+
+def _exemplars(sample: Sequence[Record], candidates: Candidates) -> list[list[int]]:
+    """Some rows of each flood. Copies differ by slips in every field, so a template is not one."""
+    rows, partners = candidates.add(sample)
+    vectors = candidates.compare(rows, partners)
+    is_copy = (
+        (vectors["least_similarity"] > 0.6)
+        & (vectors["rarest_unshared"] < 0.3)
+        & (vectors["word_coverage"] > 0.9)
+        & (vectors["unshared_numbers"] + vectors["unshared_codes"] == 0)
+        & (vectors["personal_disagreement"] + vectors["code_disagreement"] == 0)
+    )
+    links = coo_matrix((is_copy[is_copy], (rows[is_copy], partners[is_copy])), [len(sample)] * 2)
+    groups = connected_components(links)[1]
+    floods = np.flatnonzero(np.bincount(groups) >= _FLOOD)
+    return [np.flatnonzero(groups == flood)[:_EXEMPLARS].tolist() for flood in floods]
