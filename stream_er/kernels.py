@@ -7,7 +7,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -42,6 +44,24 @@ def kernel(function: _Function) -> _Function:
 def leaf(function: _Function) -> _Function:
     """A kernel that makes no array, and so can skip counting references to those it is given."""
     return cast(_Function, _compile(_nrt=False, no_cpython_wrapper=True)(function))
+
+
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return numba.void(array, numba.int64), generate
+
+
+@leaf
+def prefetch(array: Array, index: int) -> None:
+    """Start to fetch an item, so that waits for memory overlap. Any index is safe."""
+    _prefetch(array, index)
 
 
 @leaf

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_er.blocking.keys import keep_best
-from stream_er.blocking.tables import Tables, has_room, insert, member, place_of
+from stream_er.blocking.tables import Tables, has_room, home_of, insert, member, place_of
 from stream_er.encoding.grams import Grams, dot, read_grams
-from stream_er.encoding.layout import Encoded
-from stream_er.kernels import Array, kernel, leaf
+from stream_er.encoding.layout import Encoded, prefetch_contents
+from stream_er.kernels import Array, kernel, leaf, prefetch
 
 MAX_CANDIDATES = 8
 _SHORTLIST = 24  # how many of the most voted rows are ranked by cosine
@@ -52,7 +52,13 @@ def probe_and_insert(
         key_count = 0
         while key_count < keys.shape[1] and keys[line, key_count] != 0:
             places[key_count] = place_of(tables.buckets, keys[line, key_count])
+            bucket = tables.buckets[places[key_count]]
+            if bucket.size > 1:
+                prefetch(tables.postings, bucket.start + bucket.size - 1)
+                prefetch(tables.postings, bucket.start)
             key_count += 1
+        for key in keys[min(line + 1, len(rows) - 1)]:
+            prefetch(tables.buckets, home_of(tables.buckets, key))
         if inserting and not has_room(tables, places, key_count):
             return line
         if candidates.shape[1] > 0:
@@ -118,7 +124,11 @@ def _rank(
     best: Array,
     cosines: Array,
 ) -> int:
+    for i in range(listed):
+        prefetch(encoded.records, shortlist[i])
     own_squares = read_grams(encoded, row, gram_rarity, work.own)
+    for i in range(listed):
+        prefetch_contents(encoded, shortlist[i])
     kept = 0
     for i in range(listed):
         squares = read_grams(encoded, shortlist[i], gram_rarity, work.other)

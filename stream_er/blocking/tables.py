@@ -46,9 +46,14 @@ def _rehash(old: Array, tables: Tables) -> None:
 
 
 @leaf
+def home_of(buckets: Array, key: int) -> int:
+    return (mix(key) * len(buckets)) >> 32
+
+
+@leaf
 def place_of(buckets: Array, key: int) -> int:
     """Where the key's bucket is, or the free place where it would go."""
-    at = (mix(key) * len(buckets)) >> 32
+    at = home_of(buckets, key)
     while buckets[at].key != key and buckets[at].key != 0:
         at = (at + 1) & (len(buckets) - 1)
     return at

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_er.kernels import Array, with_room
+from stream_er.kernels import Array, leaf, prefetch, with_room
 
 # What is compared of one record. These bound the cost of a pair; the store keeps everything.
 MAX_VALUES = 250
@@ -66,6 +66,16 @@ class Encoded(NamedTuple):
     values: Array
     words: Array
     text: Array  # the words' letters, with no spaces
+
+
+@leaf
+def prefetch_contents(encoded: Encoded, row: int) -> None:
+    """The first cache lines of a record's text and values, which are all of a short one."""
+    record = encoded.records[row]
+    for line in range(2):
+        prefetch(encoded.text, record.text + 64 * line)
+    for line in range(4):
+        prefetch(encoded.values, record.value + 2 * line)
 
 
 class EncodedRows:
