@@ -23,6 +23,7 @@ class Added:
     new: int = 0
     updated: int = 0
     unchanged: int = 0
+    expired: int = 0  # stored records that the retention deleted
     repeated: int = 0  # rows that a later row with the same key replaced
     first_repeated: RecordKey | None = None
     events: list[Event] = field(default_factory=list, repr=False)

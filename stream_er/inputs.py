@@ -1,7 +1,8 @@
 """From what a caller hands over to records and keys, under the `[input]` settings."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,19 @@ def as_key(key: Key) -> RecordKey:
 
 def read_file(path: Path, settings: InputSettings) -> Iterator[Record]:
     return read_records(path, **msgspec.structs.asdict(settings))
+
+
+def refuse_namesakes(paths: Sequence[Path], settings: InputSettings) -> None:
+    """Two files with one name are one source, and the second would replace the first's records."""
+    stems = Counter(path.stem for path in {path.resolve() for path in paths})
+    first_with: dict[RecordKey, Path] = {}
+    for path in (path for path in paths if stems[path.stem] > 1):
+        for key in (record.key for record in read_file(path, settings)):
+            if key.source == path.stem and not path.samefile(first_with.setdefault(key, path)):
+                raise InputError(
+                    f"{first_with[key]} and {path} both take the source {key.source!r} from their "
+                    f"name, and both have the id {key.id!r}: rename one, or add a source column"
+                )
 
 
 def to_records(rows: Any, source: str, settings: InputSettings) -> list[Record]:

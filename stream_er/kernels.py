@@ -61,7 +61,7 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 @leaf
 def prefetch(array: Array, index: int) -> None:
     """Start to fetch an item, so that waits for memory overlap. Any index is safe."""
-    _prefetch(array, index)
+    _prefetch(array, index)  # type: ignore[call-arg]  # numba supplies the first argument
 
 
 @leaf

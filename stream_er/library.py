@@ -13,7 +13,7 @@ from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
 from stream_er.ingesting import CHUNK, Added, Ingest, Progress
-from stream_er.inputs import Key, as_key, read_file, to_records
+from stream_er.inputs import Key, as_key, read_file, refuse_namesakes, to_records
 from stream_er.models import Model
 from stream_er.queries import explaining, lookup, reviews
 from stream_er.records import Judgement, Label, Record, RecordKey, Rules, to_record
@@ -88,8 +88,10 @@ class Deduplicator:
 
     def add_files(self, *paths: str | PathLike[str], rules: Rules | None = None) -> Added:
         """As `add`, in bounded memory. The events go to `on_events` alone."""
+        files = list(map(Path, paths))
+        refuse_namesakes(files, self.settings.input)
         return self._ingest(
-            lambda: chain.from_iterable(read_file(Path(p), self.settings.input) for p in paths),
+            lambda: chain.from_iterable(read_file(file, self.settings.input) for file in files),
             rules,
             lambda events: None,
         )
@@ -141,9 +143,10 @@ class Deduplicator:
                 return state.read_model(self._store, kept)
         raise ModelError(f"the store keeps no model {version}: it has {self.engine.versions}")
 
-    def pin(self, model: Model | None = None) -> None:
-        """Use this model, by default the present one, and stop adapting unasked."""
-        self._apply([Switch(model.to_bytes() if model else None, pin=True)])
+    def pin(self, model: Model | str | int | None = None) -> None:
+        """Use this model or version, by default the present one, and stop adapting unasked."""
+        chosen = model if isinstance(model, Model) else self.model(model)
+        self._apply([Switch(chosen.to_bytes(), pin=True)])
         self._finish_matching(lambda events: None)
 
     def unpin(self) -> None:
@@ -190,10 +193,11 @@ class Deduplicator:
     ) -> Added:
         if rules is None and self.settings.rules != Rules():
             rules = self.settings.rules
-        # Before the records are checked, or an unchanged one could expire and not come back.
-        if expiry := self._expiry():
-            collect(self._apply(expiry))
         ingest = Ingest(self.engine, read, self._on_progress)
+        if expiry := self._expiry():
+            before = len(self)
+            collect(self._apply(expiry))
+            ingest.added.expired = before - len(self)
         if rules is not None and rules != self.engine.next_rules:
             self._checked_at = None
             for event in (events := self._apply([Switch(rules=rules)])):

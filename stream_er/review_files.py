@@ -1,7 +1,8 @@
 """The spreadsheet in which people answer pairs."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from stream_er.errors import InputError
@@ -34,12 +35,36 @@ def write_questions(
     write_csv(path, [*_COLUMNS, *sides, last_column[0]], rows)
 
 
-def read_answers(path: Path, by: str) -> list[Judgement]:
+def refuse_to_lose_labels(path: Path, kept: Iterable[Judgement] = ()) -> None:
+    """Call this before writing a sheet. `kept` are the answers that are safe in the store."""
+    try:
+        rows = [cells for _, cells in read_cells(path, _COLUMNS) if cells[-1]]
+    except InputError:
+        return  # there is no such file, or it is no sheet of ours
+    safe = {_pair_of(j.left.source, j.left.id, j.right.source, j.right.id) for j in kept}
+    if any(_pair_of(*cells[:4]) not in safe for cells in rows):
+        raise InputError(f"{path} holds labels that would be lost: choose another file")
+
+
+def _pair_of(*parts: str) -> frozenset[tuple[str, str]]:
+    return frozenset({(parts[0], parts[1].lstrip("0")), (parts[2], parts[3].lstrip("0"))})
+
+
+def read_answers(path: Path, by: str, stored: Collection[RecordKey]) -> list[Judgement]:
     """All of the file's answers, or an error that names the first bad line."""
     answers, now = [], time.time()
+    padded: dict[RecordKey, list[RecordKey]] = defaultdict(list)
+    for key in (key for key in stored if key.id.startswith("0")):
+        padded[RecordKey(key.source, key.id.lstrip("0"))].append(key)
+
+    def key_of(source: str, record_id: str) -> RecordKey:
+        """A spreadsheet drops leading zeros. They come back if only one record can be meant."""
+        key = RecordKey(source, record_id)
+        return padded[key][0] if key not in stored and len(padded[key]) == 1 else key
+
     for line, (*keys, cell) in read_cells(path, _COLUMNS):
         if label := read_label(cell, path, line):
-            answers.append(Judgement(RecordKey(*keys[:2]), RecordKey(*keys[2:]), label, by, now))
+            answers.append(Judgement(key_of(*keys[:2]), key_of(*keys[2:]), label, by, now))
     return answers
 
 

@@ -25,6 +25,14 @@ CASES = {
         ("b", "Edith|Thackrow|1977-10-02|6 Forge Yard|Brindle||"),
         ("?", "Edith|Thackrow||6 Forge Yard|Brindle||"),
     ],
+    "twins with a family email": [
+        ("a", "Oskar|Lindqvarn|2012-04-02|5 Rook Lane|Tarn|lindqvarns@example.org|"),
+        ("b", "Thea|Lindqvarn|2012-04-02|5 Rook Lane|Tarn|lindqvarns@example.org|"),
+    ],
+    "colleagues": [
+        ("a", "Greta|Osterwald||2 Exchange Square|Wick|office@example.com|2025550140"),
+        ("b", "Ravi|Menonkar||2 Exchange Square|Wick|office@example.com|2025550140"),
+    ],
     "generations": [
         ("a", "Amos|Pellingham II||14 Rope Walk|Harle||"),
         ("b", "Amos|Pellingham III||14 Rope Walk|Harle||"),
@@ -90,3 +98,17 @@ def test_branches_of_a_chain_are_told_apart_by_their_coordinates(deduplicator):
         "a",
         "a2",
     ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"name": f"Customer {n}", "email": f"customer{n}@example.com"} for n in range(12)],
+        [{"title": f"Orbit Phone {n} {size}GB"} for n in (14, 15) for size in (128, 256)],
+        [{"email": f"{name}.sharpe@example.org"} for name in ("mary", "omar", "ian")],
+    ],
+    ids=["numbered", "models", "one label"],
+)
+def test_the_next_one_along_is_not_a_copy(deduplicator, rows):
+    deduplicator.add(rows)
+    assert len(set(deduplicator.assignments().values())) == len(rows)

@@ -51,8 +51,11 @@ def resolve(
     started, settings = time.monotonic(), load_settings(settings_file)
     for path in files:
         path.stat()  # a misspelt name must not leave an empty store behind
-        if out.exists() and out.samefile(path):
-            raise click.ClickException(f"--out would overwrite the input file {path}")
+        for option, written in ("--out", out), ("--events", events_file):
+            if written and written.exists() and written.samefile(path):
+                raise click.ClickException(f"{option} would overwrite the input file {path}")
+    if events_file and events_file.resolve() == out.resolve():
+        raise click.ClickException("--out and --events name one file")
     out.parent.stat()
     settings = replace(
         settings,
@@ -75,6 +78,8 @@ def resolve(
             f"Added {added.new:,} records, updated {added.updated:,} and found "
             f"{added.unchanged:,} unchanged, in {time.monotonic() - started:.1f} s."
         )
+        if added.expired:
+            say(f"Deleted {added.expired:,} records that were older than store.retention_days.")
         if added.repeated:
             say(
                 f"{added.repeated:,} rows repeat an id (the first is {added.first_repeated}). "

@@ -57,7 +57,7 @@ def sources(store: "Deduplicator") -> None:
 @on_existing_store
 def pin(store: "Deduplicator", version: str | None) -> None:
     """Use one model, by default the present one, and stop adapting unasked."""
-    store.pin(store.model(version))
+    store.pin(version)
     say(f"Pinned model {store.model().version}.")
 
 
@@ -77,7 +77,7 @@ def rollback(store: "Deduplicator") -> None:
     place = versions.index(store.model().version)
     if place == 0:
         raise click.ClickException("the store keeps no earlier model")
-    store.pin(store.model(versions[place - 1]))
+    store.pin(versions[place - 1])
     say(f"Rolled back to model {store.model().version}, and pinned it.")
 
 

@@ -46,8 +46,9 @@ def review() -> None:
 @out_option
 def export_questions(store: "Deduplicator", count: int, out: Path) -> None:
     """Write the most useful unjudged pairs, with their values side by side."""
-    from stream_er.review_files import write_questions
+    from stream_er.review_files import refuse_to_lose_labels, write_questions
 
+    refuse_to_lose_labels(out, store.judgements())
     questions = store.questions(count)
     write_questions(out, questions, ("score", [question.score for question in questions]))
     say(f"Wrote {len(questions):,} pairs to {out}. Fill in `label` with match or distinct.")
@@ -62,7 +63,7 @@ def import_answers(store: "Deduplicator", file: Path, by: str) -> None:
     from stream_er.engine.events import RefusalEvent
     from stream_er.review_files import read_answers
 
-    answers = read_answers(file, by)
+    answers = read_answers(file, by, store.engine.catalog.row_by_key)
     refusals = [event for event in store.judge_all(answers) if isinstance(event, RefusalEvent)]
     for refusal in refusals:
         say(f"Not applied: {refusal.reason}.")

@@ -28,8 +28,17 @@ _events_option = click.option(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Append the events of this run to a JSON Lines file.",
 )
+
+
+def _as_csv(context: click.Context, option: click.Parameter, path: Path) -> Path:
+    if path.suffix.lower() in (".parquet", ".json", ".jsonl", ".xlsx", ".tsv"):
+        raise click.BadParameter(f"this writes CSV, not {path.suffix}")
+    return path
+
+
 out_option = click.option(
     "--out",
+    callback=_as_csv,
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     required=True,
     help="The CSV file to write, or - for standard output.",

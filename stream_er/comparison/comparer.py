@@ -3,8 +3,8 @@
 import numpy as np
 
 from stream_er.comparison.alignment import Alignment, align_words, empty_alignment
-from stream_er.comparison.conflicts import is_conflict
 from stream_er.comparison.field_features import add_field_features
+from stream_er.comparison.objections import objection
 from stream_er.comparison.vector import VECTOR
 from stream_er.comparison.word_features import SIDE, add_word_features
 from stream_er.encoding import Encoded, Encoder
@@ -55,4 +55,4 @@ def _compare(
         sides.view(np.float64)[:] = 0
         add_word_features(encoded, left, right, pair, sides, out)
         add_field_features(encoded, left, right, pair, own_fields, similarities, out)
-        out.conflict = is_conflict(encoded, left, right, pair, similarities)
+        out.objection = objection(encoded, left, right, pair, similarities, out)

@@ -13,6 +13,7 @@ from stream_er.values import Kind
 _DATE, _BIRTH_DATE, _PHONE = int(Kind.DATE), int(Kind.BIRTH_DATE), int(Kind.PHONE)
 _EMAIL, _NUMBER, _COORDINATE = int(Kind.EMAIL), int(Kind.NUMBER), int(Kind.COORDINATE)
 _NEAR = 4  # thousandths of a degree, about 400 m
+ALIKE = 0.75  # about what one slip leaves
 NOT_EXACT = 0.95  # the most that differing values get
 
 

@@ -11,6 +11,9 @@ from stream_er.encoding.encoder import OWN_FIELDS
 FEATURE_VERSION = 1
 ABSENT = -1.0  # a feature with nothing to compare
 
+# A doubt makes a pair need more evidence. A conflict keeps it apart, whatever agrees or bridges it.
+NO_OBJECTION, DOUBT, CONFLICT = range(3)
+
 _KIND_GROUPS = ("given_name", "name", "date", "address", "phone", "personal", "code", "number")
 
 # Each feature with the way that it may move a score: up (1), down (-1) or either (0).
@@ -60,6 +63,6 @@ VECTOR = np.dtype(
         # For each of the encoder's own fields, or ABSENT.
         ("field_similarity", "f4", (OWN_FIELDS,)),
         ("field_rarity", "f4", (OWN_FIELDS,)),
-        ("conflict", "f4"),  # 1 if the pair cannot be one entity, whatever else agrees
+        ("objection", "f4"),
     ]
 )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from stream_er.encoding import Encoder
 from stream_er.engine import state
@@ -19,7 +20,7 @@ from stream_er.entities.resolver import Resolver
 from stream_er.errors import ModelError
 from stream_er.kernels import Array
 from stream_er.models import Model
-from stream_er.records import Rules
+from stream_er.records import Judgement, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
 
@@ -183,7 +184,7 @@ class Engine:
 
     def _judge(self, entry: Judge) -> None:
         judgement, rows = entry.judgement, self.catalog.row_by_key
-        if malformation := state.malformation(judgement):
+        if malformation := state.malformation(judgement, Judgement):
             self._reporter.refuse(malformation, entry.origin)
         elif unknown := [key for key in (judgement.left, judgement.right) if key not in rows]:
             self._reporter.refuse(f"the store has no record {unknown[0]}", entry.origin)
@@ -198,6 +199,9 @@ class Engine:
 
     def _switch(self, entry: Switch) -> None:
         rules = entry.rules or self.next_rules
+        if malformation := state.malformation(rules, Rules):
+            return self._reporter.refuse(malformation, entry.origin)
+        rules = structs.replace(rules, unique_sources=frozenset(rules.unique_sources))
         if len(rules.unique_sources) > MAX_UNIQUE_SOURCES:
             reason = f"at most {MAX_UNIQUE_SOURCES} sources can be unique"
             return self._reporter.refuse(reason, entry.origin)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from stream_er.comparison.vector import CONFLICT
 from stream_er.engine.candidates import Candidates
 from stream_er.entities.graph import SCORE_SCALE, SCORED
 from stream_er.kernels import Array
@@ -17,7 +18,8 @@ _PLAUSIBLE_SCORE = -400
 
 def scored_pairs(rows: Array, partners: Array, log_odds: Array, vectors: Array) -> Array:
     scored = np.empty(len(rows), SCORED)
-    scored["row"], scored["partner"], scored["conflict"] = rows, partners, vectors["conflict"]
+    scored["row"], scored["partner"] = rows, partners
+    scored["conflict"] = vectors["objection"] == CONFLICT
     scored["score"] = np.rint(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) * SCORE_SCALE)
     return scored
 

@@ -83,12 +83,12 @@ def judgement_key(judgement: Judgement) -> bytes:
     return JUDGEMENTS + hashlib.sha256(pair).digest()[:16]
 
 
-def malformation(judgement: Judgement) -> str | None:
-    """Why the store could not read a judgement back. Making one checks no types."""
+def malformation(item: object, kind: type[Judgement | Rules]) -> str | None:
+    """Why the store could not read it back. Making one checks no types."""
     try:
-        msgspec.msgpack.decode(encode(judgement), type=Judgement)
+        msgspec.msgpack.decode(encode(item), type=kind)
     except (TypeError, msgspec.ValidationError) as error:
-        return f"the judgement is malformed: {error}"
+        return f"malformed {kind.__name__}: {error}"
     return None
 
 

@@ -21,6 +21,7 @@ from stream_er.kernels import Array, kernel, leaf
 LOWEST_SCORE, HIGHEST_SCORE = -300, 1200  # one pair counts for no more than this in a mean
 SUPPORT_PER_DOUBLING = 150
 TIE_MARGIN = 40
+_TIE_SHARE = 0.85  # the higher two scores are, the less a gap between them means
 
 _GROUP = np.dtype(
     [
@@ -137,7 +138,7 @@ def _is_torn(state: _Groups, between: dict[int, int], best: Any, group: int, sui
     """Whether `group` fits another about as well as `suitor`, and cannot be with both."""
     if state.groups[group].size > state.groups[suitor].size:
         return False  # a group is not in doubt because two newcomers disagree
-    enough = max(0.0, best.total / best.count - TIE_MARGIN)
+    enough = max(0.0, _TIE_SHARE * best.total / best.count - TIE_MARGIN)
     end = state.groups[group].first_end
     while end >= 0:
         edge, other = state.edges[end // 2], state.ends[end ^ 1].group

@@ -19,13 +19,14 @@ from stream_er.evaluation.estimating import (
     plan_sample,
 )
 from stream_er.queries.reviews import as_questions
-from stream_er.review_files import read_cells, read_label, write_questions
+from stream_er.review_files import read_cells, read_label, refuse_to_lose_labels, write_questions
 
 _NOTE = "stratum"
 
 
 def write_audit(engine: Engine, count: int, path: Path, seed: int) -> int:
     """Returns how many pairs were sampled."""
+    refuse_to_lose_labels(path)
     pairs, entities = engine.resolver.all_pairs(), engine.resolver.entities
     pairs = np.sort(pairs[pairs["scored"]], order=["later", "earlier"])
     together = entities[pairs["earlier"]] == entities[pairs["later"]]

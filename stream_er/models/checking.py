@@ -39,6 +39,7 @@ def check_arrays(model: "Model") -> None:
         "classifier": _are_trees(model.classifier.trees)
         and _are_trees(model.classifier.own_trees)
         and _are_trees(model.transfer)
+        and 0 <= model.classifier.doubt_penalty < np.inf
         and _is(model.classifier.head, "f8", HEAD_LENGTH),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
         and _is(model.transfer_rival_weights, "f8", RIVAL_FEATURES),

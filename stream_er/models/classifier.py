@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from stream_er.comparison.vector import SHARED_COUNT, VECTOR
+from stream_er.comparison.vector import DOUBT, SHARED_COUNT, VECTOR
 from stream_er.encoding.encoder import OWN_FIELDS
 from stream_er.kernels import Array, kernel
 from stream_er.models.trees import Trees
@@ -25,6 +25,14 @@ LEVELS = len(LEVEL_BOUNDS) + 1
 CONSTANT, VERDICT, SHARED, FIELDS = 0, 1, 2, 2 + SHARED_COUNT
 RARITY, DISAGREEMENT, FIELD_INPUTS = LEVELS, LEVELS + 1, LEVELS + 2
 HEAD_LENGTH = FIELDS + OWN_FIELDS * FIELD_INPUTS
+
+DOUBT_PENALTY = 2.5
+_DOUBTED = -0.4  # a probability of 0.4
+
+
+def with_doubts(log_odds: Array, vectors: Array, penalty: float) -> Array:
+    """Lower doubted pairs, but not so far that they would miss review."""
+    return log_odds - (log_odds - _DOUBTED).clip(0, penalty) * (vectors["objection"] == DOUBT)
 
 
 def as_matrix(vectors: Array) -> Array:
@@ -41,6 +49,7 @@ class Classifier:
     trees: Trees
     head: Array
     own_trees: Trees = field(default_factory=Trees.empty)
+    doubt_penalty: float = DOUBT_PENALTY
 
     @classmethod
     def of_trees(cls, trees: Trees) -> Self:
@@ -49,7 +58,8 @@ class Classifier:
 
     def log_odds(self, vectors: Array) -> Array:
         own = self.own_trees.log_odds(as_matrix(vectors))
-        return weigh(head_inputs(self.trees, vectors), self.head) + own
+        log_odds = weigh(head_inputs(self.trees, vectors), self.head) + own
+        return with_doubts(log_odds, vectors, self.doubt_penalty)
 
 
 @kernel

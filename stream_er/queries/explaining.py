@@ -104,7 +104,7 @@ def _why_apart(engine: Engine, a: int, b: int) -> tuple[Reason, str]:
         return "judgement", f"{_names(engine, barring)} were judged distinct"
     for barring in between[between["conflict"]]:
         return "conflict", (
-            f"{_names(engine, barring)} are look-alikes: relatives, or names that share only a word"
+            f"{_names(engine, barring)} are look-alikes: their names, numbers or birth dates differ"
         )
     pair, source = _pair(engine, a, b), keys[a].source
     if pair is None:

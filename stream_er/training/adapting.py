@@ -66,7 +66,7 @@ def adapt(
         current,
         provenance=structs.replace(provenance, scenario=scenario, check=check, familiarity=known),
         encoder=encoder,
-        classifier=Classifier(trees, scoring.head, scoring.own_trees),
+        classifier=Classifier(trees, scoring.head, scoring.own_trees, learner.doubt_penalty),
         rival_weights=scoring.rival_weights,
         transfer=transfer,
     )

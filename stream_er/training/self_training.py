@@ -13,9 +13,19 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
+from stream_er.comparison.vector import CONFLICT, DOUBT
 from stream_er.entities.resolver import NO_ROWS, Resolver
 from stream_er.kernels import Array
-from stream_er.models.classifier import CONSTANT, VERDICT, Classifier, as_matrix, head_inputs, weigh
+from stream_er.models.classifier import (
+    CONSTANT,
+    DOUBT_PENALTY,
+    VERDICT,
+    Classifier,
+    as_matrix,
+    head_inputs,
+    weigh,
+    with_doubts,
+)
 from stream_er.models.trees import Trees
 from stream_er.training.fellegi_sunter import FellegiSunter
 from stream_er.training.fitting import (
@@ -35,6 +45,7 @@ _SOURCES_SHARE = 0.5
 _EM_ROUNDS = 5
 _ROUNDS = 4
 _ALIKE = 0.75  # where expectation-maximisation starts when it has no other guide
+_USUAL_DOUBTS = 0.008  # of the pairs within entities
 _SURE_LOG_ODDS = 3
 _MAX_OVERRULED = 0.3
 MUTUAL = -1  # the second stage's weight for a pair between two unique sources
@@ -48,8 +59,13 @@ class Learner:
         self.inputs = head_inputs(trees, study.vectors)
         self.transferred = Scoring(Classifier.of_trees(trees).head, rival_weights)
         # Conflicts are decided by rule, and would teach that agreeing means little.
-        usable = np.flatnonzero(study.vectors["conflict"] == 0)
+        usable = np.flatnonzero(study.vectors["objection"] != CONFLICT)
         self.examples = np.random.default_rng(0).permutation(usable)[:_MAX_EXAMPLES]
+        # Where other records keep bridging doubted pairs, such differences are usual in the store.
+        self.doubt_penalty = np.inf
+        doubted = study.vectors["objection"][self.together(self.transferred)] == DOUBT
+        is_usual = doubted.sum() >= max(MIN_EXAMPLES, _USUAL_DOUBTS * len(doubted))
+        self.doubt_penalty = 0.0 if is_usual else DOUBT_PENALTY
 
     @cached_property
     def space(self) -> HeadSpace:
@@ -61,6 +77,7 @@ class Learner:
     def _resolve(self, scoring: Scoring, heeding: Array = NO_ROWS) -> Resolver:
         own = scoring.own_trees.log_odds(as_matrix(self.study.vectors))
         log_odds = weigh(self.inputs, scoring.head) + own
+        log_odds = with_doubts(log_odds, self.study.vectors, self.doubt_penalty)
         return self.study.resolve(log_odds, scoring.rival_weights, heeding)
 
     def can_teach(self, together: Array) -> bool:

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from stream_er.blocking import Bands
-from stream_er.comparison.vector import FEATURE_VERSION, SHARED_COUNT
+from stream_er.comparison.vector import CONFLICT, FEATURE_VERSION, SHARED_COUNT
 from stream_er.encoding import Encoder
 from stream_er.errors import ModelError
 from stream_er.evaluation.labelled import LabelledSet
@@ -46,13 +46,13 @@ class Sample:
         records, entities = [labelled.records[i] for i in order], labelled.entities[order]
         encoder = Encoder.cold({}) if state == "cold" else Encoder.adapt(records, {})
         wide = Study(records, encoder, bands, labelled.rules, PROBES)
-        usable = np.flatnonzero(wide.vectors["conflict"] == 0)
+        usable = np.flatnonzero(wide.vectors["objection"] != CONFLICT)
         drawn = np.sort(np.random.default_rng(0).permutation(usable)[: _PAIRS[state]])
         probes = _CONTEST_PAIRS * min(PROBES, len(records)) // max(len(usable), 1) // 2
         narrow = Study(
             records, encoder, bands, labelled.rules, probes if wide.unique_sources.any() else 0
         )
-        kept = narrow.vectors["conflict"] == 0
+        kept = narrow.vectors["objection"] != CONFLICT
         ends = np.array([narrow.rows[kept], narrow.partners[kept]])
         rows, numbered = np.unique(ends, return_inverse=True)
         return cls(

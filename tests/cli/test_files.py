@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from stream_er import Deduplicator
+from stream_er import Deduplicator, Rules, StreamErError
 from stream_er.synthetic import people
 
 RESOLVE = "resolve people.csv --state s --out out.csv"
@@ -37,6 +37,32 @@ def test_files_with_no_ids_never_overwrite_each_other(run):
         run.write("list.csv", [{"name": name, "city": "Leeds"}])
         run("resolve list.csv --state s --out out.csv")
     assert len(set(run.entities().values())) == 2
+
+
+def test_files_with_one_name_do_not_replace_each_others_records(run):
+    (run.directory / "other").mkdir()
+    run.write("other/people.csv", [{"id": "1", "first_name": "Someone", "surname": "Else"}])
+    said = run("resolve people.csv other/people.csv --state s --out out.csv", status=1).stderr
+    assert "both take the source 'people'" in said
+
+
+def test_a_review_sheet_keeps_its_labels_and_its_leading_zeros(run):
+    run(RESOLVE)
+    saved = {"left_source": "people", "left_id": "3", "right_source": "people", "right_id": "7"}
+    run.write("review.csv", [{**saved, "label": "distinct"}])
+    export = "review export --state s --out review.csv"
+    assert "holds labels that would be lost" in run(export, status=1).stderr
+    run("review import review.csv --state s")
+    assert "judged distinct" in run("explain people 3 people 007 --state s").stdout
+    run(export)
+
+
+@pytest.mark.parametrize("rules", [Rules(unique_sources="people"), Rules(link_only=1)])
+def test_malformed_rules_are_refused_before_they_are_stored(run, rules):
+    run(RESOLVE)
+    with Deduplicator("s") as store, pytest.raises(StreamErError, match="malformed Rules"):
+        store.add_files("people.csv", rules=rules)
+    run("export --state s --out out.csv")
 
 
 def test_repeated_ids_are_reported(run):
@@ -77,6 +103,7 @@ def test_search_explain_judge_delete_and_purge(run):
         ("resolve absent.csv --state s --out out.csv", "absent.csv: No such file"),
         ("resolve people.csv --state s --out absent/out.csv", "absent: No such file"),
         ("resolve people.csv --state s --out people.csv", "would overwrite the input"),
+        (f"{RESOLVE} --events people.csv", "--events would overwrite the input"),
         ("export --state s --out out.csv", "there is no store in s"),
         (f"{RESOLVE} --settings typo.toml", "kinds"),
     ],

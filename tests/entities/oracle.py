@@ -155,7 +155,9 @@ class Oracle:
                 group
                 for group, suitor in ((a, b), (b, a))
                 for others, mean in means.items()
-                if group in others and suitor not in others and mean >= max(0, means[groups] - 40)
+                if group in others
+                and suitor not in others
+                and mean >= max(0, 0.85 * sum(scores[groups]) / len(scores[groups]) - 40)
                 for other in others - {group}
                 if self._size(group) <= self._size(suitor)
                 and self._incompatible(other, suitor, between)
