@@ -1,6 +1,6 @@
 """Rerun the transfer paper's five experiments, in its feature space and in ours.
 
-Run it from the repository's root: python -m benchmarks.paper [DATA]
+Run it from the repository's root: python -m benchmarks.paper DATA
 """
 
 import time

@@ -1,6 +1,6 @@
 """How often the 95% intervals from 200 labels hold the truth, and how wide they are.
 
-Run it from the repository's root: python -m benchmarks.paper.intervals [DATA]
+Run it from the repository's root: python -m benchmarks.paper.intervals DATA
 """
 
 from collections.abc import Iterator, Sequence

@@ -67,9 +67,7 @@ def parser_with_data(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "data",
-        nargs="?",
         type=Path,
-        default=Path("../shared/data"),
         help="holds a folder for each set, with records.csv, truth.csv and about.json",
     )
     return parser
