@@ -34,7 +34,7 @@ def test_the_tutorial(service):
         return [(item["left"]["id"], item["right"]["id"]) for item in service.values(topic)]
 
     assert len({row["entity_id"] for row in rows("entities.csv")}) == 6
-    assert said["explain"].startswith("Together")
+    assert "Together, linked" in said["explain"]
     assert '"Farrow"' in said["search"]
     assert ("5", "6") in [(row["left_id"], row["right_id"]) for row in rows("review.csv")]
     assert len(rows("golden.csv")) == 5
