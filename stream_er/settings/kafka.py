@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from stream_er.settings.security import SecuritySettings
+
 _Positive = Annotated[float, msgspec.Meta(gt=0)]
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 _ColumnType = Literal[
@@ -42,6 +44,7 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # The source of a record whose message names none.
     default_source: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=1024)] = "default"
     connect_seconds: _Positive = 10.0
+    security: SecuritySettings = SecuritySettings()
 
     inputs: dict[str, InputTopic] = {}  # by source; read beside the records topic
     schema_registry: Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s]")] | None = None
