@@ -3,17 +3,18 @@
 import numpy as np
 
 from stream_er.blocking import tables
-from stream_er.blocking.keys import make_keys
+from stream_er.blocking.keys import with_exact_keys
 from stream_er.blocking.minhash import Bands
 from stream_er.blocking.probing import MAX_CANDIDATES, Workspace, probe_and_insert
+from stream_er.blocking.screen import OPEN, Screen
 from stream_er.encoding import Encoded
 from stream_er.encoding.grams import empty_grams
 from stream_er.kernels import Array, with_room
 
 
 class Blocker:
-    def __init__(self, bands: Bands, gram_rarity: Array) -> None:
-        self._permutations, self._band = np.array(bands.permutations), bands.rows
+    def __init__(self, bands: Bands, gram_rarity: Array, screen: Screen = OPEN) -> None:
+        self._bands, self._screen = bands, screen
         self._gram_rarity = gram_rarity
         self._tables = tables.empty_tables()
         self._work = Workspace(np.zeros(0, np.float32), empty_grams(), empty_grams())
@@ -54,6 +55,5 @@ class Blocker:
         tables.remove(self._tables, rows, self._keys(encoded, rows))
 
     def _keys(self, encoded: Encoded, rows: Array) -> Array:
-        return make_keys(
-            encoded, rows, self._gram_rarity, self._permutations, self._band, self._work.own
-        )
+        band_keys = self._bands.keys(encoded, rows, self._gram_rarity, self._work.own)
+        return with_exact_keys(encoded, rows, band_keys)

@@ -6,8 +6,6 @@ share one telling detail. Pairs of words stay rare in a store where single words
 
 import numpy as np
 
-from stream_er.blocking.minhash import add_to_signature
-from stream_er.encoding.grams import Grams, read_grams
 from stream_er.encoding.layout import MAX_WORDS, Encoded
 from stream_er.kernels import Array, combine, kernel, leaf
 
@@ -15,29 +13,20 @@ _WORD_KEYS = 16
 _VALUE_KEYS = 6
 _PAIRED_WORDS = 6
 _OTHER_KEYS = 1 + _WORD_KEYS + _VALUE_KEYS + _PAIRED_WORDS * (_PAIRED_WORDS - 1) // 2
-_GRAM_COPIES = 4  # a gram enters the signature up to this often, by its weight
 
 
 @kernel
-def make_keys(
-    encoded: Encoded, rows: Array, gram_rarity: Array, permutations: Array, band: int, grams: Grams
-) -> Array:
+def with_exact_keys(encoded: Encoded, rows: Array, band_keys: Array) -> Array:
     """One line of keys for each row, padded with zeros."""
-    signature = np.empty(permutations.shape[1], np.uint32)
-    band_count = len(signature) // band
+    band_count = band_keys.shape[1]
     keys = np.zeros((len(rows), band_count + _OTHER_KEYS), np.uint32)
     hashes, rarities = np.empty(MAX_WORDS, np.int64), np.empty(MAX_WORDS, np.float32)
     for line, row in enumerate(rows):
         record = encoded.records[row]
         if record.value_count == 0:
             continue
-        read_grams(encoded, row, gram_rarity, grams)
-        _sign(grams, permutations, signature)
         for b in range(band_count):
-            key = b
-            for i in range(b * band, (b + 1) * band):
-                key = combine(key, signature[i])
-            keys[line, b] = key
+            keys[line, b] = band_keys[line, b]
         keys[line, band_count] = record.hash
         used = band_count + 1
 
@@ -66,16 +55,6 @@ def make_keys(
                 keys[line, used] = combine(min(hashes[i], hashes[j]), max(hashes[i], hashes[j]))
                 used += 1
     return keys
-
-
-@leaf
-def _sign(grams: Grams, permutations: Array, signature: Array) -> None:
-    for i in range(len(signature)):
-        signature[i] = 0xFFFFFFFF
-    for i in range(grams.size[0]):
-        gram = grams.listed[i]
-        for copy in range(int(grams.weights[gram] * _GRAM_COPIES + 0.5)):
-            add_to_signature(signature, permutations, gram * _GRAM_COPIES + copy)
 
 
 @leaf

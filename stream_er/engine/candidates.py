@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_er.blocking import Bands, Blocker
+from stream_er.blocking.screen import OPEN, Screen
 from stream_er.comparison import Comparer
 from stream_er.encoding import EncodedRows, Encoder
 from stream_er.kernels import Array, with_room
@@ -14,10 +15,10 @@ from stream_er.records import Record, Rules
 class Candidates:
     """Finds and compares pairs. It needs no classifier, so training uses it as matching does."""
 
-    def __init__(self, encoder: Encoder, bands: Bands, rules: Rules) -> None:
+    def __init__(self, encoder: Encoder, bands: Bands, rules: Rules, screen: Screen = OPEN) -> None:
         self._encoder, self._rules = encoder, rules
         self._encoded = EncodedRows()
-        self._blocker = Blocker(bands, encoder.statistics.gram_rarity)
+        self._blocker = Blocker(bands, encoder.statistics.gram_rarity, screen)
         self._comparer = Comparer(encoder)
         # By row: a number for its source if that is not compared with itself, else 0.
         self._apart = np.zeros(0, np.int32)

@@ -35,7 +35,7 @@ class Matcher:
 
     def __init__(self, model: Model, rules: Rules) -> None:
         self._classifier = model.classifier
-        self.candidates = Candidates(model.encoder, model.bands, rules)
+        self.candidates = Candidates(model.encoder, model.bands, rules, model.screen)
 
     def add(self, records: Sequence[Record]) -> Array:
         return of_plausible_rows(self._score(*self.candidates.add(records)))

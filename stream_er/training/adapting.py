@@ -19,6 +19,7 @@ from stream_er.training.fitting import fit_trees
 from stream_er.training.floods import without_floods
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import MIN_RECORDS, familiarity
+from stream_er.training.screening import learn_screen
 from stream_er.training.self_training import Learner
 from stream_er.training.sources import Sample, read_library
 from stream_er.training.study import PROBES, Study
@@ -62,11 +63,13 @@ def adapt(
         its_study = Study(shuffled, current.encoder, current.bands, lessons.rules, 0, judgements)
         is_earned, check = compare_on_labels(learner, unsupervised, current, its_study, is_fresh)
     known = familiarity(encoder, shuffled[:2000])
+    classifier = Classifier(trees, scoring.head, scoring.own_trees, learner.doubt_penalty)
     model = replace(
         current,
         provenance=structs.replace(provenance, scenario=scenario, check=check, familiarity=known),
         encoder=encoder,
-        classifier=Classifier(trees, scoring.head, scoring.own_trees, learner.doubt_penalty),
+        classifier=classifier,
+        screen=learn_screen(study, classifier),
         rival_weights=scoring.rival_weights,
         transfer=transfer,
     )
