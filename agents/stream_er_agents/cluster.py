@@ -1,5 +1,6 @@
 """The way to Kafka: every client's options, topic administration and bounded reads."""
 
+import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -13,8 +14,12 @@ from kafka.structs import OffsetAndMetadata
 
 from stream_er.errors import SettingsError
 from stream_er.settings.kafka import KafkaSettings
+from stream_er_agents.connecting import client_options, why_unreachable
 from stream_er_agents.errors import ServiceError, explained
+from stream_er_agents.hazards import hazards
 from stream_er_agents.topics import MAX_MESSAGE_BYTES, Topics, specifications
+
+logger = logging.getLogger(__name__)
 
 # How long a running service waits for Kafka to come back before it gives up.
 OUTAGE_SECONDS = 60
@@ -48,11 +53,7 @@ class Cluster:
         self.input_topics = (*self.topics.inputs, *self.source_topics)
         if ours := set(self.source_topics) & set(self.topics):
             raise SettingsError(f"kafka.inputs: the topic {ours.pop()} is the service's own")
-        # kafka-python and aiokafka spell these alike.
-        self.client_options: dict[str, Any] = {
-            "bootstrap_servers": [address.strip() for address in settings.brokers.split(",")],
-            "client_id": settings.prefix,
-        }
+        self.client_options = client_options(settings)
         timeout_ms = round(settings.connect_seconds * 1000)
         try:
             self._admin = KafkaAdminClient(
@@ -62,11 +63,11 @@ class Cluster:
             )
         except (KafkaError, OSError, ValueError) as error:
             raise ServiceError(
-                f"cannot reach Kafka at {settings.brokers}: start it, or set kafka.brokers"
+                f"cannot reach Kafka at {settings.brokers}: {why_unreachable(settings)}"
             ) from error
         if create:
             with explained("create the topics"):
-                self._create_missing_topics()
+                self._prepare_topics()
         elif not self.streams(self.topics.changelog):
             self.close()
             raise ServiceError(
@@ -112,8 +113,7 @@ class Cluster:
 
     def config(self, topic: str) -> dict[str, str]:
         with explained(f"read the configuration of {topic}"):
-            found = self._admin.describe_configs([ConfigResource("topic", topic)], False, "all")
-        return {name: entry["value"] for name, entry in found["topic"][topic].items()}
+            return self._configs(topic)[topic]
 
     def report_progress(self, positions: Mapping[Stream, int]) -> bool:
         """Show positions as a consumer group's offsets, for tools that watch lag. May fail."""
@@ -175,12 +175,35 @@ class Cluster:
             fetch_max_wait_ms=50,
         )
 
-    def _create_missing_topics(self) -> None:
+    def _prepare_topics(self) -> None:
         wanted = specifications(self.settings, len(self._admin.describe_cluster()["brokers"]))
         existing = set(self._admin.list_topics())
-        missing = {name: topic for name, topic in wanted.items() if name not in existing}
-        if not missing:
-            return
+        if found := {name: topic for name, topic in wanted.items() if name in existing}:
+            self._name_unsafe_topics(found)
+        if missing := {name: topic for name, topic in wanted.items() if name not in existing}:
+            self._create_topics(missing)
+
+    def _name_unsafe_topics(self, wanted: dict[str, dict[str, Any]]) -> None:
+        """They are the operator's to change, and the difference may be meant."""
+        configs = self._configs(*wanted)
+        for topic in self._admin.describe_topics(list(wanted)):
+            name, partitions = topic["name"], topic["partitions"]
+            if not partitions:  # another command has only just made it
+                continue
+            replicas = min(len(partition["replica_nodes"]) for partition in partitions)
+            count = None if name == self.topics.records else len(partitions)
+            for hazard in hazards(wanted[name], configs[name], count, replicas):
+                logger.warning("The topic %s is unsafe: %s", name, hazard, extra={"topic": name})
+
+    def _configs(self, *topics: str) -> dict[str, dict[str, str]]:
+        resources = [ConfigResource("topic", topic) for topic in topics]
+        found = self._admin.describe_configs(resources, False, "all")["topic"]
+        return {
+            topic: {name: entry["value"] for name, entry in found[topic].items()}
+            for topic in topics
+        }
+
+    def _create_topics(self, missing: dict[str, dict[str, Any]]) -> None:
         for result in self._admin.create_topics(missing, raise_errors=False)["topics"]:
             # A worker and a retrainer that start together both try.
             if (code := result["error_code"]) and code != TopicAlreadyExistsError.errno:

@@ -47,7 +47,11 @@ def test_produce_fails_when_a_delivery_does(service):
     service.admin.alter_configs([ConfigResource("topic", topic, {"max.message.bytes": "100"})])
     service.until(lambda: service.cluster.config(topic)["max.message.bytes"] == "100")
     (service.directory / "people.csv").write_text(f"id,name\n1,{'Ada ' * 100}\n")
-    assert f"cannot send to {topic}" in only_line(service.start("produce", "people.csv"))
+    produce = service.start("produce", "people.csv")
+    assert produce.wait() == 1
+    warning, error = produce.output.splitlines()
+    assert f"The topic {topic} is unsafe: its max.message.bytes is 100" in warning
+    assert f"cannot send to {topic}" in error
 
 
 def test_a_store_from_elsewhere_is_left_alone(service):
@@ -101,3 +105,54 @@ def test_impossible_replication_is_named(service):
     settings = msgspec.structs.replace(service.settings.kafka, prefix="threefold", replication=3)
     with pytest.raises(ServiceError, match="cannot create the topic threefold.*replication"):
         Cluster(settings)
+
+
+def warnings_at_start(service, caplog, **changes):
+    caplog.clear()
+    Cluster(msgspec.structs.replace(service.settings.kafka, **changes)).close()
+    return [item.getMessage() for item in caplog.records if item.name == Cluster.__module__]
+
+
+def test_every_topic_with_the_wrong_policy_is_named(service, caplog):
+    assert warnings_at_start(service, caplog) == []
+    wanted, opposite = specifications(service.settings.kafka, 1), {"delete": "compact"}
+    for topic, specification in wanted.items():
+        policy = opposite.get(specification["configs"]["cleanup.policy"], "compact,delete")
+        service.admin.alter_configs([ConfigResource("topic", topic, {"cleanup.policy": policy})])
+    service.until(lambda: service.cluster.config(topic)["cleanup.policy"] == policy)
+    said = warnings_at_start(service, caplog)
+    assert all("its cleanup.policy is compact" in line for line in said)
+    assert sorted(line.split()[2] for line in said) == sorted(wanted)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value", "harm"),
+    [
+        ("records", "retention.ms", "-1", "deleted values stay longer"),
+        ("records", "retention.ms", "60000", "removed before they are read"),
+        ("log", "retention.bytes", "1000000", "removed before they are read"),
+        ("changelog", "max.compaction.lag.ms", "999999999999", "deleted values stay longer"),
+        ("changelog", "unclean.leader.election.enable", "true", "can lose committed messages"),
+        ("models", "compression.type", "zstd", "may not work as documented"),
+        ("changelog", "max.compaction.lag.ms", "7200000", None),
+        ("events", "max.message.bytes", "9000000", None),
+    ],
+)
+def test_a_setting_is_named_only_if_it_can_do_harm(service, caplog, name, key, value, harm):
+    topic = getattr(service.topics, name)
+    service.admin.alter_configs([ConfigResource("topic", topic, {key: value})])
+    service.until(lambda: service.cluster.config(topic)[key] == value)
+    said = warnings_at_start(service, caplog)
+    assert len(said) == bool(harm)
+    assert all(f"{topic} is unsafe: its {key} is {value}" in line and harm in line for line in said)
+
+
+def test_too_many_partitions_and_too_few_replicas_are_named(service, caplog):
+    topics = service.topics
+    service.admin.create_partitions({topics.records: 9, topics.log: 2})
+    service.until(lambda: len(service.cluster.streams(topics.records, topics.log)) == 11)
+    [line] = warnings_at_start(service, caplog)
+    assert f"{topics.log} is unsafe: it has 2 partitions, not 1" in line
+    said = "\n".join(warnings_at_start(service, caplog, replication=3))
+    assert f"{topics.changelog} is unsafe: it has 1 replicas, not 3" in said
+    assert f"{topics.changelog} is unsafe: its min.insync.replicas is 1, not 2" in said

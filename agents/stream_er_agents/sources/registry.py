@@ -5,6 +5,7 @@ Fetching schemas is apart from decoding, so an outage can never pass for a bad m
 
 import io
 import json
+import ssl
 import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -64,10 +65,10 @@ class Registry:
             schemas = self._with_references(self._client.get_schema(number))
         except SchemaRegistryError as error:
             if error.error_code != _SCHEMA_NOT_FOUND:
-                raise RegistryError(f"it answers with status {error.http_status_code}") from error
+                raise RegistryError(_why_refused(error.http_status_code)) from error
             return self._refuse(number, f"the Schema Registry has no schema {number}")
         except Exception as error:  # the client passes on whatever its HTTP library raises
-            raise RegistryError(f"it cannot be reached ({type(error).__name__})") from error
+            raise RegistryError(_why_unreachable(error)) from error
         try:
             self._readers[number] = _reader(schemas)
         except Exception:  # fastavro has no one class for a schema that it cannot parse
@@ -98,6 +99,22 @@ class Registry:
 
     def _refuse(self, number: int, reason: str) -> None:
         self._refusals[number] = _Refusal(reason, time.monotonic() + _REFUSAL_SECONDS)
+
+
+def _why_refused(status: int) -> str:
+    advice = ": check the user and password in kafka.schema_registry"
+    return f"it answers with status {status}{advice if status in (401, 403) else ''}"
+
+
+def _why_unreachable(error: Exception) -> str:
+    """Without the error's own words, which may quote the URL and so a password."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            reason = cause.verify_message.rstrip(".")
+            return f"its certificate is not trusted ({reason}): see SSL_CERT_FILE"
+        cause = cause.__cause__ or cause.__context__
+    return f"it cannot be reached ({type(error).__name__})"
 
 
 def _reader(schemas: list[Schema]) -> _Reader:
