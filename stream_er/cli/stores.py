@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stream_er.library import Deduplicator
     from stream_er.settings import Settings
 
-_state_option = click.option(
+state_option = click.option(
     "--state",
     type=click.Path(file_okay=False, path_type=Path),
     required=True,
@@ -46,7 +46,7 @@ out_option = click.option(
 
 
 def store_options(command: Callable[..., None]) -> Callable[..., None]:
-    return _state_option(settings_option(_events_option(command)))
+    return state_option(settings_option(_events_option(command)))
 
 
 def on_existing_store(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,0 +1,129 @@
+"""A state directory as one file.
+
+The file is gzip, whose checksum shows damage and truncation. It holds a signature and then frames,
+each a length in 4 bytes and MessagePack: the head first, then batches of the stores' items.
+Only current values are copied, so a backup holds no record that was deleted before it.
+"""
+
+import gzip
+import os
+import tempfile
+import time
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+
+from stream_er.errors import StoreError
+from stream_er.storage.frozen import FrozenStore, refuse_newer, stores_under
+from stream_er.storage.store import STORE_FORMAT, Store
+
+BACKUP_FORMAT = 1
+_SIGNATURE = b"stream-er backup"
+_BATCH_BYTES = 4 << 20
+
+_Items = list[tuple[bytes, bytes]]
+
+
+class Backup(msgspec.Struct):
+    """The file's head."""
+
+    version: int
+    store_format: int
+    made_at: float
+    stores: list[str]  # their places in the state directory
+
+
+class _Version(msgspec.Struct):
+    version: int
+
+
+def back_up(directory: str | PathLike[str], file: str | PathLike[str]) -> Backup:
+    """The store may be in use. `file` appears only when it is whole, and must not exist."""
+    directory, file = Path(directory), Path(file)
+    if file.exists():
+        raise StoreError(f"{file} exists, and a backup replaces nothing: give another name")
+    file.parent.stat()
+    with ExitStack() as stack:
+        stores = [stack.enter_context(FrozenStore(path)) for path in stores_under(directory)]
+        places = [store.directory.relative_to(directory).as_posix() for store in stores]
+        head = Backup(BACKUP_FORMAT, STORE_FORMAT, time.time(), places)
+        folder = stack.enter_context(tempfile.TemporaryDirectory(".backup", ".", file.parent))
+        draft = Path(folder, file.name)
+        draft.touch(0o600)  # as private as the store
+        with draft.open("wb") as raw:
+            with gzip.GzipFile("", "wb", 1, raw) as packed:
+                packed.write(_SIGNATURE + _frame(head))
+                for number, store in enumerate(stores):
+                    packed.writelines(_frame((number, items)) for items in _batches(store))
+            raw.flush()
+            os.fsync(raw.fileno())
+        draft.rename(file)
+    return head
+
+
+def restore(file: str | PathLike[str], directory: str | PathLike[str]) -> Backup:
+    """Into a directory that is empty or absent. The stores appear only when they are whole."""
+    directory, file = Path(directory), Path(file)
+    if directory.exists() and any(directory.iterdir()):
+        raise StoreError(f"{directory} is not empty, and a restore replaces nothing")
+    try:
+        with closing(_frames(file)) as frames:
+            head = _head(next(frames, b""), file)
+            directory.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(".restore", ".", directory) as draft:
+                _fill([Path(draft, place) for place in head.stores], frames)
+                for entry in Path(draft).iterdir():
+                    entry.rename(directory / entry.name)
+    except (gzip.BadGzipFile, zlib.error, EOFError, IndexError, msgspec.DecodeError) as error:
+        raise StoreError(f"{file} is damaged, or is not a stream-er backup") from error
+    return head
+
+
+def _frame(content: object) -> bytes:
+    body = msgspec.msgpack.encode(content)
+    return len(body).to_bytes(4) + body
+
+
+def _batches(store: Store) -> Iterator[_Items]:
+    items: _Items = []
+    size = 0
+    for key, value in store.scan(b""):
+        items.append((key, value))
+        size += len(key) + len(value)
+        if size >= _BATCH_BYTES:
+            yield items
+            items, size = [], 0
+    yield items
+
+
+def _frames(file: Path) -> Generator[bytes, None, None]:
+    with gzip.open(file) as packed:
+        if packed.read(len(_SIGNATURE)) == _SIGNATURE:
+            while length := packed.read(4):
+                yield packed.read(int.from_bytes(length))
+
+
+def _head(frame: bytes, file: Path) -> Backup:
+    if (version := msgspec.msgpack.decode(frame, type=_Version).version) > BACKUP_FORMAT:
+        raise StoreError(
+            f"the backup {file} has version {version}, and this release reads up to version "
+            f"{BACKUP_FORMAT}: upgrade stream-er"
+        )
+    head = msgspec.msgpack.decode(frame, type=Backup)
+    refuse_newer(head.store_format, f"the store in {file}")
+    if any(place.is_absolute() or ".." in place.parts for place in map(Path, head.stores)):
+        raise StoreError(f"the backup {file} names a place outside its state directory")
+    return head
+
+
+def _fill(directories: list[Path], frames: Iterator[bytes]) -> None:
+    with ExitStack() as stack:
+        stores = [stack.enter_context(Store(directory)) for directory in directories]
+        for frame in frames:
+            number, items = msgspec.msgpack.decode(frame, type=tuple[int, _Items])
+            stores[number].staged.update(items)
+            stores[number].commit()
