@@ -1,4 +1,4 @@
-"""Finding candidates through MinHash LSH tables."""
+"""Finding candidates through LSH tables."""
 
 from stream_er.blocking.blocker import Blocker
 from stream_er.blocking.minhash import Bands

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from stream_er.blocking import Bands
+from stream_er.blocking.projections import POOL
 from stream_er.encoding.embedding import SUBWORD_BUCKETS
 from stream_er.encoding.encoder import OWN_FIELDS
 from stream_er.encoding.grams import GRAM_COUNT
@@ -12,18 +14,17 @@ from stream_er.entities.rivals import RIVAL_FEATURES
 from stream_er.errors import ModelError
 from stream_er.kernels import Array
 from stream_er.models.classifier import HEAD_LENGTH, VECTOR_LENGTH
+from stream_er.models.ensemble import MAX_MEMBERS, MAX_SUPPORT, Ensemble
 from stream_er.models.trees import Trees
+from stream_er.settings.sections import MAX_BANDS, MAX_ROWS, MAX_WIDTH, MIN_WIDTH
 
 if TYPE_CHECKING:
     from stream_er.models.model import Model
-
-_MAX_PERMUTATIONS = 1024
 
 
 def check_arrays(model: "Model") -> None:
     statistics, embedding = model.encoder.statistics, model.encoder.embedding
     words, own_fields = embedding.hashes.size, model.encoder.own_fields
-    permutations = model.bands.permutations
     parts = {
         "statistics": _are_hashes(statistics.hashes)
         and _is(statistics.counts, "u4", statistics.hashes.size)
@@ -34,13 +35,13 @@ def check_arrays(model: "Model") -> None:
         and _is(embedding.subword_vectors, "f2", SUBWORD_BUCKETS if words else 0, DIMENSIONS)
         and _is(embedding.common_direction, "f4", DIMENSIONS),
         "fields": _is(own_fields, "u4", min(own_fields.size, OWN_FIELDS)),
-        "bands": _is(permutations, "u4", 2, min(permutations.size // 2, _MAX_PERMUTATIONS))
-        and 0 < model.bands.rows <= permutations.size // 2,
+        "bands": _are_bands(model.bands),
         "classifier": _are_trees(model.classifier.trees)
         and _are_trees(model.classifier.own_trees)
         and _are_trees(model.transfer)
         and 0 <= model.classifier.doubt_penalty < np.inf
         and _is(model.classifier.head, "f8", HEAD_LENGTH),
+        "ensemble": not model.classifier.ensemble or _is_ensemble(model.classifier.ensemble),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
         and _is(model.transfer_rival_weights, "f8", RIVAL_FEATURES),
     }
@@ -67,4 +68,36 @@ def _are_trees(trees: Trees) -> bool:
         and _is(trees.thresholds, "f4", count, inner)
         and _is(trees.leaves, "f4", count, inner + 1)
         and int(trees.features.max(initial=0)) < VECTOR_LENGTH
+    )
+
+
+def _are_bands(bands: Bands) -> bool:
+    count, projections = bands.hash_count, bands.projections
+    if not (0 < bands.rows <= min(count, MAX_ROWS) and count <= MAX_BANDS * bands.rows):
+        return False
+    if projections is None:
+        return _is(bands.permutations, "u4", 2, count)
+    return (
+        _is(projections.normals, "f4", POOL + count)
+        and _is(projections.offsets, "f4", count)
+        and (projections.width is None or MIN_WIDTH <= projections.width <= MAX_WIDTH)
+    )
+
+
+def _is_ensemble(ensemble: Ensemble) -> bool:
+    if ensemble.coefficients.ndim != 2:
+        return False
+    columns, (members, support) = ensemble.columns.size, ensemble.coefficients.shape
+    return (
+        columns <= HEAD_LENGTH
+        and members <= MAX_MEMBERS
+        and support <= MAX_SUPPORT
+        and _is(ensemble.columns, "u4", columns)
+        and int(ensemble.columns.max(initial=0)) < HEAD_LENGTH
+        and _is(ensemble.scales, "f4", columns)
+        and _is(ensemble.support, "f4", columns, support)
+        and _is(ensemble.coefficients, "f8", members, support)
+        and _is(ensemble.intercepts, "f8", members)
+        and _is(ensemble.weights, "f8", members)
+        and _is(ensemble.calibration, "f8", 3)
     )

@@ -3,6 +3,7 @@
 Boosted trees, learned from the sources, read the shared features. A linear head, learned from
 the store's own pairs, weighs their verdict with those features and with each of its fields.
 A store with many labels adds trees of its own, which read the whole vector.
+An ensemble, if the settings choose one, reads the head's inputs and takes its place.
 """
 
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ import numpy as np
 from stream_er.comparison.vector import DOUBT, SHARED_COUNT, VECTOR
 from stream_er.encoding.encoder import OWN_FIELDS
 from stream_er.kernels import Array, kernel
+from stream_er.models.ensemble import Ensemble
 from stream_er.models.trees import Trees
 
 VECTOR_LENGTH = VECTOR.itemsize // 4
@@ -30,7 +32,7 @@ DOUBT_PENALTY = 2.5
 _DOUBTED = -0.4  # a probability of 0.4
 
 
-def with_doubts(log_odds: Array, vectors: Array, penalty: float) -> Array:
+def _with_doubts(log_odds: Array, vectors: Array, penalty: float) -> Array:
     """Lower doubted pairs, but not so far that they would miss review."""
     return log_odds - (log_odds - _DOUBTED).clip(0, penalty) * (vectors["objection"] == DOUBT)
 
@@ -50,6 +52,7 @@ class Classifier:
     head: Array
     own_trees: Trees = field(default_factory=Trees.empty)
     doubt_penalty: float = DOUBT_PENALTY
+    ensemble: Ensemble | None = None
 
     @classmethod
     def of_trees(cls, trees: Trees) -> Self:
@@ -57,9 +60,14 @@ class Classifier:
         return cls(trees, np.eye(HEAD_LENGTH)[VERDICT].copy())
 
     def log_odds(self, vectors: Array) -> Array:
-        own = self.own_trees.log_odds(as_matrix(vectors))
-        log_odds = weigh(head_inputs(self.trees, vectors), self.head) + own
-        return with_doubts(log_odds, vectors, self.doubt_penalty)
+        return self.log_odds_from(head_inputs(self.trees, vectors), vectors)
+
+    def log_odds_from(self, inputs: Array, vectors: Array) -> Array:
+        """For a caller that has the head's inputs already."""
+        log_odds = weigh(inputs, self.head) + self.own_trees.log_odds(as_matrix(vectors))
+        if self.ensemble:
+            log_odds += self.ensemble.log_odds(inputs)
+        return _with_doubts(log_odds, vectors, self.doubt_penalty)
 
 
 @kernel

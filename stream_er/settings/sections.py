@@ -35,6 +35,31 @@ class ModelSettings(_Section, frozen=True):
     pinned: bool = False
 
 
+Family = Literal["minhash", "sign_projection", "bucketed_projection"]
+HashedVector = Literal["grams", "embedding"]
+MAX_BANDS, MAX_ROWS, MIN_WIDTH, MAX_WIDTH = 64, 32, 0.01, 100
+
+
+class BlockingSettings(_Section, frozen=True):
+    family: Family = "minhash"
+    vector: HashedVector = "grams"
+    # Records meet if all the `rows` hashes of any band agree. Unset, each suits the family.
+    bands: Annotated[int, msgspec.Meta(ge=1, le=MAX_BANDS)] | None = None
+    rows: Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)] | None = None
+    # Of a bucketed projection's intervals. Vectors have length 1.
+    width: Annotated[float, msgspec.Meta(ge=MIN_WIDTH, le=MAX_WIDTH)] = 2.0
+
+    def __post_init__(self) -> None:
+        if self.family == "minhash" and self.vector == "embedding":
+            raise ValueError(
+                "minhash hashes only grams: for the embedding, set family to sign_projection or "
+                "bucketed_projection"
+            )
+
+
+ClassifierName = Literal["trees", "ensemble"]
+
+
 class TrainingSettings(_Section, frozen=True):
     # How a model adapts where there are no labels.
     method: Literal["self_training", "instance_weighting", "fellegi_sunter"] = "self_training"
@@ -42,6 +67,8 @@ class TrainingSettings(_Section, frozen=True):
     sources: tuple[str, ...] = ()
     # A fastText .bin or .vec file from which the word vectors start.
     word_vectors: str | None = None
+    classifier: ClassifierName = "trees"
+    blocking: BlockingSettings = BlockingSettings()
 
 
 GoldenRule = Literal["most_frequent", "newest", "longest", "source_priority"]

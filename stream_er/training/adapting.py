@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
+from stream_er.blocking import Bands
 from stream_er.comparison.vector import SHARED_COUNT
 from stream_er.encoding import Encoder
 from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.models import Model
-from stream_er.models.classifier import Classifier, as_matrix
+from stream_er.models.classifier import as_matrix
 from stream_er.models.provenance import Lessons
 from stream_er.models.trees import Trees
 from stream_er.records import Judgement, Record
@@ -23,7 +25,7 @@ from stream_er.training.screening import learn_screen
 from stream_er.training.self_training import Learner
 from stream_er.training.sources import Sample, read_library
 from stream_er.training.study import PROBES, Study
-from stream_er.training.supervising import supervise
+from stream_er.training.teaching import teach
 from stream_er.transfer import Source, importance_weights
 
 _OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
@@ -37,16 +39,18 @@ def adapt(
     Of `current` it keeps only what was learned from the sources, so mistakes do not build up.
     """
     provenance = structs.replace(current.provenance, lessons=lessons, check=None)
+    training, bands = lessons.training, current.bands
+    if training.blocking != current.provenance.lessons.training.blocking:
+        bands = Bands.choose(training.blocking)
     cold = Encoder.cold(lessons.kinds)
     if len(shuffled) >= MIN_RECORDS:
         judged = {key for judgement in judgements for key in (judgement.left, judgement.right)}
-        shuffled = without_floods(shuffled, cold, current.bands, judged)
+        shuffled = without_floods(shuffled, cold, bands, judged)
     if len(shuffled) < MIN_RECORDS:
         encoder = cold if current.encoder.is_cold else current.encoder
-        return replace(current, encoder=encoder, provenance=provenance), True
-    training = lessons.training
+        return replace(current, encoder=encoder, bands=bands, provenance=provenance), True
     encoder = Encoder.adapt(shuffled, lessons.kinds, training.word_vectors)
-    study = Study(shuffled, encoder, current.bands, lessons.rules, PROBES, judgements)
+    study = Study(shuffled, encoder, bands, lessons.rules, PROBES, judgements)
     transfer = current.transfer
     if training.sources != current.provenance.lessons.training.sources:
         transfer = fit_trees(sources_of(current, training.sources))
@@ -56,18 +60,20 @@ def adapt(
     learner = Learner(study, trees, current.transfer_rival_weights)
     is_classic = training.method == "fellegi_sunter"
     unsupervised = learner.fellegi_sunter() if is_classic else learner.self_train()
-    scoring, scenario = supervise(learner, unsupervised, study.judged)
+    teach_from = partial(teach, learner, training.classifier, unsupervised)
+    scoring, scenario = teach_from(study.judged)
     is_earned, check = True, None
     is_fresh = np.array([j.at > current.provenance.lessons.last_label_at for j in judgements], bool)
     if is_fresh.sum() >= MIN_FRESH_LABELS:
         its_study = Study(shuffled, current.encoder, current.bands, lessons.rules, 0, judgements)
-        is_earned, check = compare_on_labels(learner, unsupervised, current, its_study, is_fresh)
+        is_earned, check = compare_on_labels(learner, teach_from, current, its_study, is_fresh)
     known = familiarity(encoder, shuffled[:2000])
-    classifier = Classifier(trees, scoring.head, scoring.own_trees, learner.doubt_penalty)
+    classifier = scoring.classifier(trees)
     model = replace(
         current,
         provenance=structs.replace(provenance, scenario=scenario, check=check, familiarity=known),
         encoder=encoder,
+        bands=bands,
         classifier=classifier,
         screen=learn_screen(study, classifier),
         rival_weights=scoring.rival_weights,

@@ -12,7 +12,8 @@ from stream_er.comparison.vector import SHARED_FEATURES
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.rivals import all_rival_features
 from stream_er.kernels import Array
-from stream_er.models.classifier import CONSTANT, HEAD_LENGTH, VECTOR_LENGTH, VERDICT
+from stream_er.models.classifier import CONSTANT, HEAD_LENGTH, VECTOR_LENGTH, VERDICT, Classifier
+from stream_er.models.ensemble import Ensemble
 from stream_er.models.trees import Trees
 from stream_er.transfer import Source
 
@@ -26,7 +27,17 @@ class Scoring(NamedTuple):
 
     head: Array
     rival_weights: Array
+    doubt_penalty: float
     own_trees: Trees = Trees.empty()
+    ensemble: Ensemble | None = None
+
+    def classifier(self, trees: Trees) -> Classifier:
+        return Classifier(trees, self.head, self.own_trees, self.doubt_penalty, self.ensemble)
+
+
+def rarer_count(labels: Array) -> int:
+    """How many labels the rarer class has."""
+    return int(np.bincount(labels, minlength=2).min())
 
 
 def fit_trees(sources: Sequence[Source]) -> Trees:

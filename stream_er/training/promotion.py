@@ -1,16 +1,16 @@
 """Whether a new model has earned the present one's place."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_er.kernels import Array
 from stream_er.models import Model
-from stream_er.models.provenance import LabelCheck
+from stream_er.models.provenance import LabelCheck, Scenario
 from stream_er.training.fitting import Scoring
 from stream_er.training.self_training import Learner
 from stream_er.training.study import Study
-from stream_er.training.supervising import supervise
 
 MIN_FRESH_LABELS = 10  # fewer can show no difference
 _FOLDS = 3
@@ -22,19 +22,24 @@ class Verdict(NamedTuple):
 
 
 def compare_on_labels(
-    learner: Learner, unsupervised: Scoring, current: Model, its_study: Study, is_fresh: Array
+    learner: Learner,
+    teach: Callable[[Array], tuple[Scoring, Scenario]],
+    current: Model,
+    its_study: Study,
+    is_fresh: Array,
 ) -> Verdict:
     """Score both on the judgements that are fresh to `current`, with neither having seen them.
 
-    The new model is cross-validated. It is refused if it makes more errors than `current`, by
-    more than one standard deviation of what chance would give.
+    The new model, which `teach` makes from the labels of given pairs, is cross-validated. It is
+    refused if it makes more errors than `current`, by more than one standard deviation of what
+    chance would give.
     """
     study = learner.study
     fresh, old = study.judged[is_fresh], study.judged[~is_fresh]
     truth, called = study.labels[fresh].astype(bool), np.zeros(len(fresh), bool)
     folds = np.random.default_rng(0).permutation(len(fresh)) % _FOLDS
     for fold in range(_FOLDS):
-        scoring, _ = supervise(learner, unsupervised, np.append(old, fresh[folds != fold]))
+        scoring, _ = teach(np.append(old, fresh[folds != fold]))
         called[folds == fold] = learner.together(scoring, old)[fresh[folds == fold]]
     log_odds = current.classifier.log_odds(its_study.vectors)
     resolver = its_study.resolve(log_odds, current.rival_weights, its_study.judged[~is_fresh])

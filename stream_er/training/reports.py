@@ -65,8 +65,18 @@ class Survey:
             f"Model {self.model.version}: {provenance.reason}.\n"
             f"Learned from {lessons.record_count:,} records and {lessons.label_count:,} labels, "
             f"by {lessons.training.method}, in the scenario ({provenance.scenario}).\n"
+            f"{self._methods()}\n"
             f"Sources: {', '.join(sources)}.\n"
             f"Columns: {kinds or 'known by their names alone'}."
+        )
+
+    def _methods(self) -> str:
+        bands, ensemble = self.model.bands, self.model.classifier.ensemble
+        blocking = self.model.provenance.lessons.training.blocking
+        classifier = f"an ensemble of {len(ensemble.weights)} SVMs" if ensemble else "trees"
+        return (
+            f"Classifier: {classifier}. Blocking: {blocking.family} of the {blocking.vector}, in "
+            f"{bands.count} bands of {bands.rows}."
         )
 
     def _curves(self) -> str:

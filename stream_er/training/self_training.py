@@ -8,6 +8,7 @@ The sources' ranking of pairs transfers well, and their threshold does not. So:
    Entities know more than one pair does: they add what transitivity and rivals imply.
 """
 
+from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -21,10 +22,8 @@ from stream_er.models.classifier import (
     DOUBT_PENALTY,
     VERDICT,
     Classifier,
-    as_matrix,
     head_inputs,
     weigh,
-    with_doubts,
 )
 from stream_er.models.trees import Trees
 from stream_er.training.fellegi_sunter import FellegiSunter
@@ -33,6 +32,7 @@ from stream_er.training.fitting import (
     HeadSpace,
     Scoring,
     fit_rival_weights,
+    rarer_count,
     rival_examples,
 )
 from stream_er.training.study import Study
@@ -55,17 +55,22 @@ class Learner:
     """Fits scorings to one study. `heeding` names the pairs whose labels it may use."""
 
     def __init__(self, study: Study, trees: Trees, rival_weights: Array) -> None:
-        self.study = study
+        self.study, self._trees = study, trees
         self.inputs = head_inputs(trees, study.vectors)
-        self.transferred = Scoring(Classifier.of_trees(trees).head, rival_weights)
         # Conflicts are decided by rule, and would teach that agreeing means little.
         usable = np.flatnonzero(study.vectors["objection"] != CONFLICT)
         self.examples = np.random.default_rng(0).permutation(usable)[:_MAX_EXAMPLES]
-        # Where other records keep bridging doubted pairs, such differences are usual in the store.
-        self.doubt_penalty = np.inf
-        doubted = study.vectors["objection"][self.together(self.transferred)] == DOUBT
-        is_usual = doubted.sum() >= max(MIN_EXAMPLES, _USUAL_DOUBTS * len(doubted))
-        self.doubt_penalty = 0.0 if is_usual else DOUBT_PENALTY
+        scoring = Scoring(Classifier.of_trees(trees).head, rival_weights, DOUBT_PENALTY)
+        is_usual = self._are_doubts_usual(scoring)
+        self.transferred = scoring._replace(doubt_penalty=0.0) if is_usual else scoring
+
+    def _are_doubts_usual(self, scoring: Scoring) -> bool:
+        """They are if other records keep bridging doubted pairs, when none of those may link."""
+        doubted = self.study.vectors["objection"] == DOUBT
+        if doubted.sum() < MIN_EXAMPLES:
+            return False
+        bridged = doubted[self.together(scoring._replace(doubt_penalty=np.inf))]
+        return bool(bridged.sum() >= max(MIN_EXAMPLES, _USUAL_DOUBTS * len(bridged)))
 
     @cached_property
     def space(self) -> HeadSpace:
@@ -75,20 +80,18 @@ class Learner:
         return self.study.together(self._resolve(scoring, heeding))
 
     def _resolve(self, scoring: Scoring, heeding: Array = NO_ROWS) -> Resolver:
-        own = scoring.own_trees.log_odds(as_matrix(self.study.vectors))
-        log_odds = weigh(self.inputs, scoring.head) + own
-        log_odds = with_doubts(log_odds, self.study.vectors, self.doubt_penalty)
+        log_odds = scoring.classifier(self._trees).log_odds_from(self.inputs, self.study.vectors)
         return self.study.resolve(log_odds, scoring.rival_weights, heeding)
 
     def can_teach(self, together: Array) -> bool:
-        return np.bincount(together[self.examples], minlength=2).min() >= MIN_EXAMPLES
+        return rarer_count(together[self.examples]) >= MIN_EXAMPLES
 
     def self_train(self) -> Scoring:
         resolver = self._resolve(self.transferred)
         entities, together = resolver.entities, self.study.together(resolver)
         has_duplicate = np.bincount(entities)[entities[self.study.at_random]] > 1
         prior = logit(np.clip(has_duplicate.mean(), 0.03, 0.97))
-        shifted = Scoring(self.transferred.head.copy(), self.transferred.rival_weights.copy())
+        shifted = deepcopy(self.transferred)
         shifted.head[CONSTANT] += _PRIOR_STRENGTH * prior
         shifted.rival_weights[MUTUAL] += _MUTUAL_PRIOR_STRENGTH * prior
         if not self.can_teach(together):
@@ -105,7 +108,8 @@ class Learner:
             head = self.space.fit(projected, together[self.examples])
             # The store's own labels only confirm the second stage, so the sources keep a share.
             own = self.fit_rivals(shifted._replace(head=head), together)
-            scoring = Scoring(head, own + _SOURCES_SHARE * (shifted.rival_weights - own))
+            rival_weights = own + _SOURCES_SHARE * (shifted.rival_weights - own)
+            scoring = shifted._replace(head=head, rival_weights=rival_weights)
         return scoring if self.is_sane(scoring) else shifted
 
     def fellegi_sunter(self) -> Scoring:
@@ -114,7 +118,7 @@ class Learner:
         if not self.can_teach(seems_alike):
             return self.transferred
         model = FellegiSunter.fit(self.inputs[self.examples], seems_alike[self.examples], rounds=20)
-        return Scoring(model.head, PLAIN_RIVAL_WEIGHTS)
+        return Scoring(model.head, PLAIN_RIVAL_WEIGHTS, self.transferred.doubt_penalty)
 
     def rival_examples(self, scoring: Scoring) -> tuple[Array, Array]:
         """The second stage's features for the pairs whose rivals are known, and those pairs."""
@@ -127,7 +131,7 @@ class Learner:
         """Refit the second stage, whose inputs are on a new head's scale."""
         if self.study.unique_sources.any():
             features, pairs = self.rival_examples(scoring)
-            if np.bincount(together[pairs], minlength=2).min() >= MIN_EXAMPLES:
+            if rarer_count(together[pairs]) >= MIN_EXAMPLES:
                 return fit_rival_weights(features, together[pairs])
         return scoring.rival_weights
 

@@ -1,0 +1,132 @@
+"""Choosing methods as a user does: by settings, and with `tune-blocking`."""
+
+import json
+import tomllib
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from stream_er import Deduplicator
+from stream_er.blocking import Bands
+from stream_er.cli import main
+from stream_er.cli.tuning import _advice, tune_blocking
+from stream_er.encoding import Encoder
+from stream_er.encoding.grams import empty_grams
+from stream_er.errors import InputError, SettingsError
+from stream_er.evaluation.blocking import Point, Trial, pairs_of
+from stream_er.evaluation.neighbours import gram_matrix
+from stream_er.records import Record, RecordKey, Rules
+from stream_er.settings import Settings, load_settings
+from stream_er.settings.sections import BlockingSettings, TrainingSettings
+from stream_er.training.reports import Survey
+from stream_er.training.tuning import Tuning
+
+
+def as_file(folder, records):
+    rows = (
+        {"source": record.key.source, "id": record.key.id, **record.values} for record in records
+    )
+    (folder / "people.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return str(folder / "people.jsonl")
+
+
+def test_resolve_follows_the_settings_there_and_back(tmp_path, make_crowd):
+    crowd, state = make_crowd(1000, 114, duplicates=0.5), ["--state", str(tmp_path / "state")]
+    resolve = ["resolve", as_file(tmp_path, crowd.records), *state, "--out", "-"]
+    for chosen, reported in [
+        (
+            {"CLASSIFIER": "ensemble", "BLOCKING__FAMILY": "sign_projection"},
+            "SVMs. Blocking: sign_projection of the grams, in 32 bands of 12.",
+        ),
+        (
+            {"BLOCKING": '{"family": "bucketed_projection", "vector": "embedding", "bands": 9}'},
+            "trees. Blocking: bucketed_projection of the embedding, in 9 bands of 20.",
+        ),
+        ({}, "trees. Blocking: minhash of the grams, in 16 bands of 2."),
+    ]:
+        runner = CliRunner(env={f"STREAM_ER_TRAINING__{key}": v for key, v in chosen.items()})
+        assert runner.invoke(main, resolve, catch_exceptions=False).exit_code == 0
+        with Deduplicator(tmp_path / "state", Settings()) as store:
+            assert crowd.quality(store).f1 > 0.9
+            assert reported in Survey(store.model(), np.zeros(0), []).report()
+
+
+def test_an_ensemble_is_checked_on_labels_before_promotion(tmp_path, make_crowd):
+    crowd = make_crowd(800, 114, duplicates=0.5)
+    with Deduplicator(
+        tmp_path, Settings(training=TrainingSettings(classifier="ensemble"))
+    ) as store:
+        store.add(crowd.records)
+        store.judge_all(crowd.answer(store.questions(40)))
+        model = store.train().model
+        assert model.classifier.ensemble and model.provenance.check.label_count == 40
+
+
+def test_bands_chosen_for_a_small_store_are_kept_as_it_grows(tmp_path, crowd):
+    training = TrainingSettings(blocking=BlockingSettings("sign_projection"))
+    with Deduplicator(tmp_path, Settings(training=training)) as store:
+        store.add(crowd.records[:50])
+        store.train()
+        store.add(crowd.records[50:300])
+        assert store.model().bands.projections and not store.model().encoder.is_cold
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ('vector = "embedding"', "training.blocking: minhash hashes only grams"),
+        ('family = "cosine"', "expected one of .*sign_projection"),
+        ("bands = 65", "training.blocking.bands"),
+        ("width = nan", "training.blocking.width"),
+    ],
+)
+def test_blocking_that_cannot_work_is_refused(tmp_path, text, reason):
+    (tmp_path / "settings.toml").write_text(f"[training.blocking]\n{text}")
+    with pytest.raises(SettingsError, match=reason):
+        load_settings(tmp_path / "settings.toml")
+
+
+def test_tuning_plots_every_family_and_says_what_stands_in_for_truth(tmp_path, crowd):
+    path = as_file(tmp_path, crowd.records[:1000])
+    output = CliRunner().invoke(tune_blocking, [path], catch_exceptions=False).output
+    plot = "".join(line[6:] for line in output.splitlines() if line[4:6] == " |")
+    assert set(plot) >= set("MSBsb")
+    assert "stand in for the truth" in output and "minhash of the grams (present)" in output
+    assert "Keep the present settings" in output
+
+
+def test_tuning_recommends_only_a_gain_beyond_chance_and_as_settings_that_load():
+    present, other = BlockingSettings(), BlockingSettings("bucketed_projection", "grams", 20, 8)
+    tuning = Tuning(0, 1000, {}, [(Point(present, 0.9, 5), 0), (Point(other, 0.95, 5), 0)])
+    assert replace(tuning, pair_count=100).recommended == present
+    advised = tomllib.loads(_advice(tuning).partition("\n\n")[2])
+    assert msgspec.convert(advised, Settings).training.blocking == other
+
+
+@pytest.mark.parametrize(("count", "reason"), [(0, "200 records"), (250, "likely duplicates")])
+def test_tuning_refuses_records_that_can_show_nothing(make_crowd, count, reason):
+    with pytest.raises(InputError, match=reason):
+        Tuning.of(make_crowd(250, 113, duplicates=0).records[:count], Settings(), 100)
+
+
+def test_a_trial_counts_what_plain_sets_and_sorting_count(crowd):
+    records = [Record(RecordKey("ab"[i % 2], str(i)), crowd.records[i].values) for i in range(200)]
+    rules = Rules(link_only=True)
+    encoder, settings = Encoder.adapt(records, {}), BlockingSettings(bands=64, rows=2)
+    trial, rows = Trial(records, encoder, rules), np.arange(200)
+    encoded, rarity = encoder.encode(records), encoder.statistics.gram_rarity
+    keys = Bands.choose(settings).keys(encoded, rows, rarity, empty_grams())
+    allowed = {(a, b) for a in rows for b in rows if records[a].key.source != records[b].key.source}
+    met = {(a, b) for a, b in allowed if set(keys[a, :10]) & set(keys[b, :10])}
+
+    wanted = pairs_of(rows, trial.exact(rows, 1))
+    vectors = gram_matrix(encoded, rarity)
+    cosines = (vectors @ vectors.T).toarray()
+    for a, b in wanted.T[:20]:
+        assert cosines[a, b] == pytest.approx(max(cosines[p] for p in allowed if p[0] == a))
+    point = trial.alone(settings, wanted)[9]
+    assert point.settings.bands == 10 and point.candidates == len(met) / 200 > 0
+    assert point.recall == np.mean([(a, b) in met for a, b in wanted.T])
