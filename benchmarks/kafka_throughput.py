@@ -5,7 +5,6 @@ Run it on Linux, from the repository's root: python -m benchmarks.kafka_throughp
 
 import argparse
 import asyncio
-import os
 import tempfile
 import time
 from contextlib import closing
@@ -15,6 +14,7 @@ import msgspec
 import numpy as np
 from aiokafka import AIOKafkaProducer, TopicPartition
 
+from benchmarks.measuring import cpu_seconds
 from scripts import broker
 from stream_er.records import Record, RecordKey
 from stream_er.synthetic import people
@@ -25,9 +25,11 @@ from tests.kafka.harness import Service
 ADAPTATION_RECORDS = 10_000
 
 
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+def adapt(service: Service, **settings: object) -> bool:
+    """Run the retrainer once, and wait until the worker uses any model that it publishes."""
+    if published := "Published" in service.run("retrainer", "--once", **settings):
+        service.until(service.switched_models)
+    return published
 
 
 async def send(service: Service, records: list[Record], times: list[float] | None = None) -> None:
@@ -91,12 +93,10 @@ def main() -> None:
         tempfile.TemporaryDirectory() as directory,
         closing(Service(brokers, Path(directory))) as service,
     ):
-        pid = service.worker(kafka__golden=str(options.golden).lower()).process.pid
+        pid = service.worker(web__port=0, kafka__golden=str(options.golden).lower()).process.pid
         asyncio.run(send(service, records[:ADAPTATION_RECORDS]))
         service.settle()
-        if not options.starter and "Published" in service.run("retrainer", "--once"):
-            service.until(service.switched_models)
-        print("model:", "adapted" if service.switched_models() else "starter")
+        print("model:", "adapted" if not options.starter and adapt(service) else "starter")
 
         cpu, started = cpu_seconds(pid), time.monotonic()
         asyncio.run(send(service, records[ADAPTATION_RECORDS:bulk_end]))

@@ -1,0 +1,1 @@
+"""stream-er beside its peers, in one run: `python -m benchmarks.speed --help`."""
