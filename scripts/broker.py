@@ -129,16 +129,25 @@ def stop(directory: Path) -> bool:
 
 
 @contextmanager
+def running(directory: Path, overrides: Mapping[str, str] | None = None) -> Iterator[str]:
+    """The address of a broker on a free port, which is killed afterwards."""
+    port = free_port()
+    process = start(directory, port, overrides)
+    try:
+        yield f"{HOST}:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
 def temporary(overrides: Mapping[str, str] | None = None) -> Iterator[str]:
     """The address of a broker that is thrown away afterwards, with its data."""
-    with tempfile.TemporaryDirectory(prefix="stream-er-broker-") as directory:
-        port = free_port()
-        process = start(Path(directory), port, overrides)
-        try:
-            yield f"{HOST}:{port}"
-        finally:
-            process.kill()
-            process.wait()
+    with (
+        tempfile.TemporaryDirectory(prefix="stream-er-broker-") as directory,
+        running(Path(directory), overrides) as address,
+    ):
+        yield address
 
 
 def free_port(wanted: int = 0) -> int:

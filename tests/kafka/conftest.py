@@ -12,15 +12,22 @@ harness.environment = partial(harness.environment, web__port=0)  # each console 
 
 
 @pytest.fixture(scope="session")
-def brokers():
+def broker_directory(tmp_path_factory):
+    return tmp_path_factory.mktemp("broker")
+
+
+@pytest.fixture(scope="session")
+def brokers(broker_directory):
     if missing := broker.missing_tools():
         reason = f"the Kafka tests need {' and '.join(missing)} to start a broker"
         if os.environ.get("CI"):
             pytest.fail(reason)
         pytest.skip(reason)
     # Most brokers create any topic that a client asks after, so ours must not ask that way.
-    properties = {"log.cleaner.backoff.ms": "500", "auto.create.topics.enable": "true"}
-    with broker.temporary(properties) as address:
+    properties = {"auto.create.topics.enable": "true"}
+    for pause in ("cleaner.backoff", "retention.check.interval", "initial.task.delay"):
+        properties[f"log.{pause}.ms"] = "500"
+    with broker.running(broker_directory, properties) as address:
         yield address
 
 

@@ -1,0 +1,132 @@
+"""`kill -9` at seeded random moments of `resolve`, then the same command, against no kill.
+
+Run it from the repository's root: python -m benchmarks.interrupted_resolve
+"""
+
+import argparse
+import io
+import json
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import redirect_stderr, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from stream_er import cli
+from stream_er.engine.state import read_header
+from stream_er.records import Record
+from stream_er.storage.frozen import DamageError, FrozenStore
+from stream_er.synthetic import people
+
+_MOST_KILLS = 3  # of one trial
+
+
+class Trial(NamedTuple):
+    scenario: str
+    stages: list[str]  # what the store held after each kill
+    is_same: bool
+
+
+class Resolve:
+    """One command, which starts from a copy of the store `before`, or from none."""
+
+    def __init__(self, directory: Path, records: Iterable[Record], before: Path | None) -> None:
+        self.state, self._before = directory / "state", before
+        self._out, self._events = directory / "out.csv", directory / "events.jsonl"
+        directory.mkdir()
+        file = directory / "people.jsonl"
+        rows = ({"id": record.key.id, **record.values} for record in records)
+        file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+        self._arguments = ["resolve", str(file), f"--state={self.state}", f"--out={self._out}"]
+        self._arguments.append(f"--events={self._events}")
+
+    def reset(self) -> None:
+        shutil.rmtree(self.state, ignore_errors=True)
+        self._out.unlink(missing_ok=True)
+        if self._before:
+            shutil.copytree(self._before, self.state)
+
+    def run(self, kill_after: float | None = None) -> tuple[bool, float]:
+        """Whether it was killed, and how long it ran. Its imports are not counted."""
+        self._events.unlink(missing_ok=True)
+        command = [sys.executable, "-m", "stream_er", *self._arguments]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while not self._events.exists() and process.poll() is None:  # made before the store
+                time.sleep(0.002)
+            started = time.monotonic()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(kill_after)
+            process.kill()
+            said = process.communicate()[1]
+        if process.returncode not in (0, -signal.SIGKILL):
+            raise RuntimeError(f"resolve failed: {said}")
+        return bool(process.returncode), time.monotonic() - started
+
+    def finish(self) -> None:
+        """The same command, in this process, which saves loading the kernels again."""
+        with redirect_stderr(io.StringIO()):
+            cli.main(self._arguments, standalone_mode=False)
+
+    def result(self) -> tuple[bytes, str, int]:
+        with FrozenStore(self.state) as store:
+            header = read_header(store)
+        assert header is not None
+        return self._out.read_bytes(), header.active.model, header.last_event
+
+    def stage(self) -> str:
+        header = None
+        with suppress(DamageError), FrozenStore(self.state) as store:  # it may be half made
+            header = read_header(store)
+        if header is None:
+            return "no store"
+        newest = header.pending or header.active
+        model = newest.model.split("-")[0]
+        return f"{header.next_serial} stored, {newest.next_serial} matched by model {model}"
+
+
+def trials(directory: Path, record_count: int, count: int, seed: int) -> Iterator[Trial]:
+    """Half fill a new store. The others add to one, and update a tenth of its records."""
+    dice = random.Random(seed)
+    records = [record for record, _ in people(record_count, seed)]
+    first = records[: record_count // 2]
+    updates = [Record(old.key, dice.choice(records).values) for old in first[::10]]
+    new = Resolve(directory / "new", first, None)
+    grown = Resolve(directory / "grown", [*updates, *records[len(first) :]], new.state)
+    for scenario, resolve in ("a new store", new), ("updates and additions", grown):
+        resolve.reset()
+        seconds, expected = resolve.run()[1], resolve.result()
+        for _ in range(count // 2):
+            resolve.reset()
+            stages = []
+            for _ in range(dice.randint(1, _MOST_KILLS)):
+                if not resolve.run(kill_after=dice.uniform(0, seconds))[0]:
+                    break
+                stages.append(resolve.stage())
+            resolve.finish()
+            yield Trial(scenario, stages, resolve.result() == expected)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=int, default=24_000)
+    parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    done = []
+    with tempfile.TemporaryDirectory() as directory:
+        for trial in trials(Path(directory), options.records, options.trials, options.seed):
+            done.append(trial)
+            print("same" if trial.is_same else "DIFFERENT", *trial[:2], sep="\t", flush=True)
+    same, kills = sum(item.is_same for item in done), sum(len(item.stages) for item in done)
+    print(f"{same} of {len(done)} trials gave the uninterrupted result, through {kills} kills.")
+    sys.exit(same != len(done))
+
+
+if __name__ == "__main__":
+    main()
