@@ -1,7 +1,8 @@
 """The engine: applies log entries to a store, and returns the events that they cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 from msgspec import structs
@@ -10,11 +11,13 @@ from stream_er.encoding import Encoder
 from stream_er.engine import state
 from stream_er.engine.catalog import Catalog
 from stream_er.engine.events import Event
+from stream_er.engine.foresight import changes_of, is_foreseeable
 from stream_er.engine.generation import BATCH, MAX_UNIQUE_SOURCES, Generation
 from stream_er.engine.judgements import Judgements
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Put, Rematch, Switch
 from stream_er.engine.rematching import Rematching
 from stream_er.engine.reporting import Reporter
+from stream_er.engine.sharding import Shards
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.resolver import Resolver
 from stream_er.errors import ModelError
@@ -39,6 +42,7 @@ class Engine:
     """`apply` stages its writes in the store, and the caller commits them.
 
     If anything fails before that commit, memory is ahead of the disk: drop the engine.
+    With `shards`, the tables are theirs. The store is the same either way.
     """
 
     resolver: Resolver
@@ -46,8 +50,8 @@ class Engine:
     _pending: Rematching | None
     _reporter: Reporter
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.store = store
+    def __init__(self, store: Store, settings: Settings, shards: Shards | None = None) -> None:
+        self.store, self._shards = store, shards
         header = state.read_header(store)
         if header is None:
             model = first_model(settings)
@@ -101,12 +105,8 @@ class Engine:
         if gaps > max(len(self), _TOLERATED_GAPS) and not self.store.staged:
             self._restore(self._header())
         arrived = False  # new records are matched together, when something else comes up
-        for entry in entries:
-            if entry.origin is not None:
-                stream, offset = entry.origin
-                if offset <= self._positions.get(stream, -1):
-                    continue
-                self._positions[stream] = offset
+        entries = self._unapplied(entries)
+        for entry in entries if self._shards is None else self._foreseen(entries):
             if isinstance(entry, Put | Load):
                 row = self.catalog.row_by_key.get(entry.record.key)
                 if row is None:
@@ -125,6 +125,26 @@ class Engine:
             self._catch_up()
         state.write_header(self.store, self._header())
         return self._reporter.take_events()
+
+    def _unapplied(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        for entry in entries:
+            if entry.origin is not None:
+                stream, offset = entry.origin
+                if offset <= self._positions.get(stream, -1):
+                    continue
+                self._positions[stream] = offset
+            yield entry
+
+    def _foreseen(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """The same entries. The shards hear of each run of them as the engine comes to it."""
+        for foreseeable, alike in groupby(entries, is_foreseeable):
+            run = list(alike)
+            if foreseeable and not self.active.is_behind:
+                changes = list(changes_of(run, self.catalog))
+                self.active.foresee(changes)
+                if self._pending is not None:
+                    self._pending.foresee(changes)
+            yield from run
 
     def _apply_alone(self, entry: Entry) -> None:
         match entry:
@@ -221,7 +241,7 @@ class Engine:
             self._pending = None
         if wanted != (self.model.version, self.rules):
             self._keep_model(model)
-            generation = Generation(model, rules, self.catalog)
+            generation = Generation(model, rules, self.catalog, self._shards)
             self._pending = Rematching(generation, self.store, self.catalog, parts=0)
             if not len(self):
                 self._promote(self._pending)
@@ -271,10 +291,10 @@ class Engine:
         store = self.store
         self.catalog = Catalog(store, header.next_serial)
         self.judgements = Judgements(store)
-        self.active = Generation.restore(header.active, store, self.catalog)
+        self.active = Generation.restore(header.active, store, self.catalog, self._shards)
         self._pending = None
         if header.pending is not None:
-            generation = Generation.restore(header.pending, store, self.catalog)
+            generation = Generation.restore(header.pending, store, self.catalog, self._shards)
             self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
         self._positions = header.positions
         self.versions, self.pinned = header.versions, header.pinned

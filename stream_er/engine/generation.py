@@ -1,12 +1,16 @@
 """A generation: one model under one set of rules, and how far it has matched the rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from stream_er.engine.catalog import Catalog, tie_of
+from stream_er.engine.foresight import Change
 from stream_er.engine.matcher import Matcher
+from stream_er.engine.sharding import Shards
+from stream_er.engine.sharding.matcher import ShardedMatcher
 from stream_er.engine.state import GenerationState, read_model
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array
@@ -29,18 +33,26 @@ def source_numbers(keys: list[RecordKey], rules: Rules) -> Array:
 
 
 class Generation:
-    def __init__(self, model: Model, rules: Rules, catalog: Catalog, next_row: int = 0) -> None:
+    def __init__(
+        self, model: Model, rules: Rules, catalog: Catalog, shards: Shards | None, next_row: int = 0
+    ) -> None:
         self.model, self.rules, self.next_row = model, rules, next_row
-        self._catalog = catalog
+        self._catalog, self._shards = catalog, shards
 
     @classmethod
-    def restore(cls, saved: GenerationState, store: Store, catalog: Catalog) -> Self:
+    def restore(
+        cls, saved: GenerationState, store: Store, catalog: Catalog, shards: Shards | None
+    ) -> Self:
         model = read_model(store, saved.model)
-        return cls(model, saved.rules, catalog, catalog.row_at(saved.next_serial))
+        return cls(model, saved.rules, catalog, shards, catalog.row_at(saved.next_serial))
 
     @cached_property
-    def matcher(self) -> Matcher:
+    def matcher(self) -> Matcher | ShardedMatcher:
         """Filled on first use, since reading entities needs no tables."""
+        if self._shards is not None:
+            return ShardedMatcher(
+                self.model, self.rules, self._catalog, self._shards, self.next_row
+            )
         matcher = Matcher(self.model, self.rules)
         for start in range(0, self.next_row, BATCH):
             rows = np.arange(start, min(start + BATCH, self.next_row))
@@ -74,8 +86,12 @@ class Generation:
 
     def remove(self, rows: Array, neighbours: Array) -> Array:
         """Take rows out of the tables, and find new pairs for their former neighbours."""
-        self.matcher.candidates.remove(rows[rows < self.next_row])
-        return self.matcher.probe(neighbours[neighbours < self.next_row])
+        return self.matcher.remove(*(part[part < self.next_row] for part in (rows, neighbours)))
+
+    def foresee(self, changes: Sequence[Change]) -> None:
+        """Tell the shards what `advance` and `remove` are about to ask of them."""
+        if isinstance(self.matcher, ShardedMatcher):
+            self.matcher.foresee(changes)
 
     def describe(self, resolver: Resolver, rows: Array) -> None:
         keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))

@@ -40,8 +40,10 @@ class Matcher:
     def add(self, records: Sequence[Record]) -> Array:
         return of_plausible_rows(self._score(*self.candidates.add(records)))
 
-    def probe(self, rows: Array) -> Array:
-        return of_plausible_rows(self._score(*self.candidates.probe(rows)))
+    def remove(self, rows: Array, neighbours: Array) -> Array:
+        """Take rows out of the tables, and find new pairs for their former neighbours."""
+        self.candidates.remove(rows)
+        return of_plausible_rows(self._score(*self.candidates.probe(neighbours)))
 
     def search(self, records: Sequence[Record]) -> Array:
         """Score records against the tables without filing them. Rows count from 0."""

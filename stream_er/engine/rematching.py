@@ -1,9 +1,12 @@
 """A rematch under way: the next generation, built beside the one that serves."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stream_er.engine import state
 from stream_er.engine.catalog import Catalog
+from stream_er.engine.foresight import Change
 from stream_er.engine.generation import BATCH, Generation
 from stream_er.entities.graph import SCORED
 from stream_er.kernels import Array
@@ -28,6 +31,11 @@ class Rematching:
 
     def remove(self, rows: Array, neighbours: Array) -> None:
         self._keep(self.generation.remove(rows, neighbours))
+
+    def foresee(self, changes: Sequence[Change]) -> None:
+        """Of the changes, only the removal of a record that it has reached concerns it."""
+        reached = self._catalog.serial_at(self.generation.next_row)
+        self.generation.foresee([change for change in changes if change.serial < reached])
 
     def take_pairs(self) -> Array:
         """The pairs whose records are both still there. They leave the store."""

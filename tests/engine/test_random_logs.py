@@ -10,6 +10,7 @@ import pytest
 from stream_er.engine import Engine
 from stream_er.engine.events import RefusalEvent
 from stream_er.engine.log import Delete, Expire, Judge, Load, Put, Rematch, Switch
+from stream_er.engine.sharding import Shards
 from stream_er.errors import UnknownRecordError
 from stream_er.models import Model
 from stream_er.queries import lookup
@@ -144,16 +145,20 @@ def check_retired_ids(engine, consumer):
                 lookup.row_in_entity(engine, asked)
 
 
+def local(count):
+    return Shards.local(count) if count > 1 else None
+
+
 def numbers(consumer):
     return {key: int(entity[1:]) for key, entity in consumer.entity_of.items()}
 
 
 @pytest.mark.parametrize("rules", RULES)
-@pytest.mark.parametrize("seed", range(3))
-def test_entities_equal_clustering_from_scratch_after_every_entry(tmp_path, seed, rules):
+@pytest.mark.parametrize(("seed", "shards"), [(0, 1), (1, 1), (2, 1), (3, 3)])
+def test_entities_equal_clustering_from_scratch_after_every_entry(tmp_path, seed, shards, rules):
     dice, truth, consumer = random.Random(seed), Truth(), Consumer()
     with Store(tmp_path) as store:
-        engine = Engine(store, Settings())
+        engine = Engine(store, Settings(), local(shards))
         for entry in random_log(seed, RULES[rules], 250):
             before, last_id = numbers(consumer), engine.resolver.last_entity
             settles_once = not engine.active.is_behind
@@ -162,7 +167,7 @@ def test_entities_equal_clustering_from_scratch_after_every_entry(tmp_path, seed
             consumer(events)
             if dice.random() < 0.08:
                 store.commit()
-                engine = Engine(store, Settings())
+                engine = Engine(store, Settings(), local(shards))
             oracle = check_against_oracle(engine, truth, consumer)
             if settles_once:
                 oracle.check_ids(before, numbers(consumer), last_id)
@@ -170,11 +175,11 @@ def test_entities_equal_clustering_from_scratch_after_every_entry(tmp_path, seed
         check_retired_ids(engine, consumer)
 
 
-def replay(folder, log, cut_chance, restart_chance):
+def replay(folder, log, cut_chance, restart_chance, new_shards=lambda: None):
     """The events, and all that is stored after each tenth of the log."""
     dice, events, snapshots, batch = random.Random(0), [], [], []
     with Store(folder) as store:
-        engine = Engine(store, Settings())
+        engine = Engine(store, Settings(), new_shards())
         for place, entry in enumerate(log, 1):
             batch.append(entry)
             is_checked = place % (len(log) // 10) == 0 or place == len(log)
@@ -185,7 +190,7 @@ def replay(folder, log, cut_chance, restart_chance):
                 if is_checked:
                     snapshots.append(dict(store.scan(b"")))
                 if dice.random() < restart_chance:
-                    engine = Engine(store, Settings())
+                    engine = Engine(store, Settings(), new_shards())
     return events, snapshots
 
 

@@ -1,0 +1,5 @@
+"""Matching with the tables divided among shards. docs/scaling.md gives the design."""
+
+from stream_er.engine.sharding.shards import Link, Shards
+
+__all__ = ["Link", "Shards"]

@@ -1,0 +1,65 @@
+"""What the engine asks of the shards, and what they answer. Records go by serial number."""
+
+import msgspec
+import numpy as np
+
+from stream_er.engine.catalog import tie_of
+from stream_er.kernels import Array
+from stream_er.records import Record, RecordKey, Rules
+
+# What a step does. Every shard probes, and only the record's own shard files or removes it.
+PROBE, FILE, REMOVE = 1, 2, 4
+UNSTORED = -1  # the serial number and the shard of a record that is in no table
+
+STEP = np.dtype([("action", "u1"), ("serial", "<i8"), ("shard", "<i2")])
+FOUND = np.dtype(
+    [("step", "<i4"), ("partner", "<i8"), ("cosine", "<f4"), ("score", "<i2"), ("conflict", "?")]
+)
+
+encode_records = msgspec.msgpack.Encoder().encode
+decode_records = msgspec.msgpack.Decoder(list[Record]).decode
+
+
+class Open(msgspec.Struct, tag="open"):
+    """Start with empty tables."""
+
+    bundle: bytes
+    rules: Rules
+
+
+class Run(msgspec.Struct, tag="run"):
+    """Take these steps in order, if the shard's last call for these tables was `after`."""
+
+    after: dict[int, int]  # by shard
+    steps: bytes  # `STEP`
+    records: bytes  # one for each step
+
+
+class Request(msgspec.Struct):
+    term: int  # rises whenever another engine takes over, and voids all that came before
+    call: int
+    generation: int  # names one set of tables
+    kept: list[int]  # the generations that are still in use
+    work: Open | Run
+
+
+class Reply(msgspec.Struct):
+    shard: int
+    term: int = 0
+    call: int | None = None  # none: the shard has only now come to its worker
+    found: bytes | None = None  # `FOUND`; none: the shard lacks the tables
+
+
+def shard_of(key: RecordKey, count: int) -> int:
+    return tie_of(key) % count
+
+
+def as_steps(steps: list[tuple[int, int, Record]], count: int) -> Array:
+    """From each step's action, serial number and record."""
+    return np.array(
+        [
+            (action, serial, UNSTORED if serial == UNSTORED else shard_of(record.key, count))
+            for action, serial, record in steps
+        ],
+        STEP,
+    )

@@ -1,0 +1,125 @@
+"""One shard: the tables of its own records, which it probes with everybody's."""
+
+from collections.abc import Sequence
+from itertools import compress, pairwise
+
+import numpy as np
+
+from stream_er.engine.candidates import Candidates
+from stream_er.engine.matcher import scored_pairs
+from stream_er.engine.sharding.protocol import (
+    FILE,
+    FOUND,
+    PROBE,
+    REMOVE,
+    STEP,
+    Open,
+    Reply,
+    Request,
+    decode_records,
+)
+from stream_er.kernels import Array, with_room
+from stream_er.models import Model
+from stream_er.records import Record
+
+
+class Shard:
+    """It has nothing that the engine cannot send again, so it writes nothing down."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self._term = 0
+        self._tables: dict[int, _Tables] = {}  # by generation
+
+    def __len__(self) -> int:
+        return max(map(len, self._tables.values()), default=0)
+
+    def answer(self, request: Request) -> Reply | None:
+        """Nothing for an engine that another has replaced."""
+        if request.term < self._term:
+            return None
+        kept = request.kept if request.term == self._term else []
+        self._tables = {name: tables for name, tables in self._tables.items() if name in kept}
+        self._term, work = request.term, request.work
+        reply = Reply(self.number, request.term, request.call)
+        tables = self._tables.pop(request.generation, None)
+        if isinstance(work, Open):
+            tables, reply.found = _Tables(self.number, work), b""
+        elif tables is not None and tables.last_call == work.after[self.number]:
+            steps = np.frombuffer(work.steps, STEP)
+            reply.found = tables.run(steps, decode_records(work.records)).tobytes()
+        else:
+            return reply
+        tables.last_call = request.call
+        self._tables[request.generation] = tables
+        return reply
+
+
+class _Tables:
+    def __init__(self, shard: int, opening: Open) -> None:
+        model = Model.from_bytes(opening.bundle)
+        self.last_call = 0
+        self._shard, self._classifier = shard, model.classifier
+        self._candidates = _Interleaving(model.encoder, model.bands, opening.rules, model.screen)
+        self._serials = np.zeros(0, np.int64)  # by row
+        self._removed = 0
+
+    def __len__(self) -> int:
+        return len(self._candidates) - self._removed
+
+    def run(self, steps: Array, records: list[Record]) -> Array:
+        """Every candidate is given, since the best of another shard may make it count."""
+        is_own = steps["shard"] == self._shard
+        actions = np.where(is_own, steps["action"], steps["action"] & PROBE)
+        rows = self._encode(steps["serial"], records, is_own, actions)
+        probing, partners = self._candidates.take(rows, actions)
+        self._removed += int(np.count_nonzero(actions == REMOVE))
+
+        vectors = self._candidates.compare(probing, partners)
+        scored = scored_pairs(probing, partners, self._classifier.log_odds(vectors), vectors)
+        probes = np.flatnonzero(actions & PROBE)
+        probes = probes[np.argsort(rows[probes])]
+        found = np.empty(len(scored), FOUND)
+        found["step"] = probes[np.searchsorted(rows[probes], probing)]
+        found["partner"], found["cosine"] = self._serials[partners], vectors["gram_cosine"]
+        found["score"], found["conflict"] = scored["score"], scored["conflict"]
+        return found
+
+    def _encode(
+        self, serials: Array, records: list[Record], is_own: Array, actions: Array
+    ) -> Array:
+        """A row for each step. Only the shard's own records keep theirs."""
+        rows = np.zeros(len(serials), np.int64)
+        is_new, is_guest = (actions & FILE) > 0, ~is_own & (actions == PROBE)
+        new_rows = self._candidates.keep(list(compress(records, is_new.tolist())))
+        self._serials = with_room(self._serials, len(self._candidates))
+        self._serials[new_rows] = serials[is_new]
+        rows[is_own] = np.searchsorted(self._serials[: len(self._candidates)], serials[is_own])
+        rows[is_guest] = self._candidates.stage(list(compress(records, is_guest.tolist())))
+        return rows
+
+
+class _Interleaving(Candidates):
+    """Encodes a whole request at once, yet each probe sees only what was filed before it."""
+
+    def keep(self, records: Sequence[Record]) -> Array:
+        """Lasting rows, which are in no table until a step files them."""
+        rows = self.stage(records)
+        self._encoded.keep_staged()
+        return rows
+
+    def take(self, rows: Array, actions: Array) -> tuple[Array, Array]:
+        """Take each row's action in turn, and give the pairs that the probes find."""
+        rows, actions = rows[actions > 0], actions[actions > 0]
+        starts = np.flatnonzero(np.diff(actions, prepend=0, append=0)).tolist()
+        pairs = [(rows[:0], rows[:0])]
+        for start, end in pairwise(starts):
+            action, alike = int(actions[start]), rows[start:end]
+            if action == REMOVE:
+                self.remove(alike)
+            else:
+                arrays, probe, insert = self._encoded.arrays, action & PROBE > 0, action & FILE > 0
+                found = self._blocker.visit(arrays, self._apart, alike, probe=probe, insert=insert)
+                pairs.append(found)
+        probing, partners = map(np.concatenate, zip(*pairs, strict=True))
+        return probing, partners
