@@ -4,8 +4,10 @@ Counters count records and events, never frames or batches, and only once they a
 No label holds anything that came from a record.
 """
 
+import time
 from collections import Counter as Tally
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -24,12 +26,15 @@ MOVES = Counter("stream_er_entity_moves", "Records that changed entity.", ["chan
 MODEL_SWITCHES = Counter("stream_er_model_switches", "Rematches that have ended.")
 DEAD_LETTERS = Counter("stream_er_dead_letters", "Input messages that could not be used.")
 SKIPPED = Counter("stream_er_skipped_messages", "Heartbeats and others that are about no record.")
+STAGE_CPU = Counter("stream_er_stage_cpu_seconds", "CPU time spent in a stage.", ["stage"])
 
 STORED = Gauge("stream_er_stored_records", "Records in the store.")
 WAITING = Gauge("stream_er_rematch_waiting_records", "Records that a rematch has yet to reach.")
 MODEL = Gauge("stream_er_model_info", "The model that makes the decisions.", ["version"])
 LAG = Gauge("stream_er_lag_records", "Input offsets not yet committed.", ["topic", "partition"])
 INPUT_PAUSED = Gauge("stream_er_input_paused", "1 while an input waits for the Schema Registry.")
+RESOLVER = Gauge("stream_er_is_resolver", "1 in the worker that runs the resolver.")
+SHARD_RECORDS = Gauge("stream_er_shard_records", "Records in this worker's shards.", ["shard"])
 
 ALERT_LATENCY = Histogram(
     "stream_er_alert_latency_seconds",
@@ -46,6 +51,14 @@ for _metric, _values in (
 ):
     for _value in _values:
         _metric.labels(_value)
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    """Count this thread's CPU time towards a stage. Nothing inside may await."""
+    started = time.thread_time()
+    yield
+    STAGE_CPU.labels(name).inc(time.thread_time() - started)
 
 
 def count_batch(entries: Iterable[Entry], events: Iterable[Event]) -> None:

@@ -40,6 +40,10 @@ class Replica:
         self._tombstone_seconds = int(config["delete.retention.ms"]) / 1000
         self._bookmark = self._load_bookmark()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._bookmark.offset
+
     def catch_up(self) -> Checkpoint:
         """Copy what the changelog has and the store lacks."""
         if self._cluster.stream(self.stream.topic) != self.stream:

@@ -25,6 +25,8 @@ class Topics(NamedTuple):
     dead_letters: str
     log: str
     changelog: str
+    from_resolver: str
+    to_resolver: str
 
     @classmethod
     def under(cls, prefix: str) -> Self:
@@ -60,10 +62,14 @@ def specifications(settings: KafkaSettings, brokers: int) -> dict[str, dict[str,
     }
     # The broker recompresses these, so the retrainer needs no codec that a producer chose.
     plain = {"compression.type": "uncompressed"}
+    # Letters between workers are of no use once they are read.
+    passing = expiring | {"retention.bytes": 1 << 30, "segment.bytes": 128 << 20}
     policies: dict[str, dict[str, Any]] = {
         **dict.fromkeys(topics, expiring),
         topics.labels: expiring | plain,
         topics.models: expiring | plain,
+        topics.from_resolver: passing,
+        topics.to_resolver: passing,
         **dict.fromkeys(topics.compacted, compacted),
     }
     shared = {

@@ -46,6 +46,9 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     connect_seconds: _Positive = 10.0
     security: SecuritySettings = SecuritySettings()
 
+    shards: Annotated[int, msgspec.Meta(ge=1, le=256)] = 1  # the same for every worker
+    session_seconds: _Positive = 15.0  # a worker that is silent this long loses its duties
+
     inputs: dict[str, InputTopic] = {}  # by source; read beside the records topic
     schema_registry: Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s]")] | None = None
     golden: bool = False  # keep the golden topic

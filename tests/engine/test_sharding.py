@@ -93,8 +93,8 @@ def test_shards_divide_the_records_and_find_what_one_matcher_finds(tmp_path, rec
     assert len(entities[0]) < 480
     assert len(entities[0] ^ entities[1]) <= 6
     assert hits[0] == hits[1]
-    assert sum(map(len, link.shards)) == 500
-    assert max(map(len, link.shards)) < 500 * 0.3
+    assert sum(shard.record_count for shard in link.shards) == 500
+    assert max(shard.record_count for shard in link.shards) < 500 * 0.3
 
 
 def test_a_batch_of_updates_and_deletes_is_one_request(store, records):
@@ -128,4 +128,4 @@ def test_a_replaced_engine_is_not_answered_and_old_tables_are_dropped(store, rec
     assert link.shards[0].answer(stale) is None
     engine.apply([Put(records[51])])
     assert link.requests[-1].kept == [link.requests[-1].generation]
-    assert sum(map(len, link.shards)) == 52
+    assert sum(shard.record_count for shard in link.shards) == 52

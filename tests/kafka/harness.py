@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -48,6 +49,12 @@ class Command:
     def output(self) -> str:
         return self._log.read_text()
 
+    @property
+    def duties(self) -> list[str]:
+        """A worker's latest, such as `["resolver", "shard 0"]`."""
+        told = re.findall(r"Duties: ([a-z0-9, ]+)", self.output)
+        return told[-1].split(", ") if told else []
+
     def wait(self) -> int:
         return self.process.wait(PATIENCE_SECONDS)
 
@@ -93,6 +100,7 @@ class Service:
         return command.output
 
     def worker(self, state: str = "worker", **settings: object) -> Command:
+        settings = {"kafka__session_seconds": 6} | settings  # the least that a broker allows
         worker = self.latest_worker = self.start("worker", "--state", state, **settings)
         self.until(lambda: "Serving" in worker.output)
         return worker

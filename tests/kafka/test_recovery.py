@@ -12,6 +12,7 @@ from stream_er_agents.cluster import Cluster
 from stream_er_agents.messages import chunks
 from stream_er_agents.messages.frames import Frame, Span, encode_frame
 from stream_er_agents.messages.records import RecordMessages
+from stream_er_agents.operating.status import last_checkpoint
 from stream_er_agents.replica import Replica
 from tests.kafka.harness import copy_of
 
@@ -69,16 +70,6 @@ def test_kill_stale_disk_and_wiped_disk(service, records):
     assert contents(state) == contents(service.directory / "empty")
 
 
-def test_a_second_worker_fences_the_first(service, records):
-    first = service.worker("first")
-    service.send_records(records[:100])
-    service.worker("second")
-    service.send_records(records[100:200])
-    assert first.wait() == 1
-    assert "another worker has taken over" in first.output.splitlines()[-1]
-    assert_holds_exactly(service, records[:200])
-
-
 def test_a_failed_send_commits_nothing(service, records):
     """aiokafka would commit the rest of the transaction, and Faust would go on."""
     worker = service.worker()
@@ -117,7 +108,9 @@ def test_a_trimmed_log_is_refilled_and_trimmed_input_is_reported(service, record
     # As if retention had taken the frame of the first five, and left the frame of the sixth.
     stream = service.cluster.stream(topics.records)
     last = messages.decode(service.messages(topics.records)[5], str(stream))
-    frame = Frame("earlier", [Span(str(stream), 5, 6, [last])])
+    frame = Frame(
+        "earlier", [Span(str(stream), 5, 6, [last])], term=last_checkpoint(service.cluster).term
+    )
     [(key, value)] = chunks.split(encode_frame(frame))
     service.send(topics.log, b"trimmed", b"")
     kept = service.send(topics.log, value, key)

@@ -26,11 +26,17 @@ class Checkpoint(msgspec.Struct):
     # The next offset to apply, by stream: the log and every input partition.
     positions: dict[str, int] = {}
     summary: Summary | None = None
+    term: int = 0  # of the resolver that wrote this
+    log_term: int = 0  # the highest in the log so far
 
     @classmethod
     def load(cls, store: Store) -> Self:
         saved = store.get(CHECKPOINT_KEY)
-        checkpoint = cls() if saved is None else decode_versioned(saved, cls, "the changelog")
+        return cls() if saved is None else cls.decode(saved)
+
+    @classmethod
+    def decode(cls, saved: bytes) -> Self:
+        checkpoint = decode_versioned(saved, cls, "the changelog")
         if checkpoint.store_format > STORE_FORMAT:
             raise StoreError(
                 f"the changelog has store format {checkpoint.store_format}, and this release "

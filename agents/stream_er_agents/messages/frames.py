@@ -29,6 +29,8 @@ class Frame(msgspec.Struct):
     writer: str  # one run of one worker
     spans: list[Span] = []
     controls: list[Entry] = []  # the worker's own entries: rules, rematch steps and expiry
+    # Rises with each resolver. A frame that follows one of a later term is stale, and ignored.
+    term: int = 0
 
 
 encode_frame = msgspec.msgpack.Encoder().encode

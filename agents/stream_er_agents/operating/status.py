@@ -4,7 +4,7 @@ import msgspec
 
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.messages.checkpoint import CHECKPOINT_KEY, Checkpoint, Summary
-from stream_er_agents.messages.wire import VERSION, decode_versioned
+from stream_er_agents.messages.wire import VERSION
 
 
 class InputStatus(msgspec.Struct):
@@ -43,5 +43,5 @@ def last_checkpoint(cluster: Cluster) -> Checkpoint:
         for messages in cluster.read(stream, start):
             found = next((item for item in reversed(messages) if item.key == CHECKPOINT_KEY), found)
         if found:
-            return decode_versioned(found.value, Checkpoint, "the changelog")
+            return Checkpoint.decode(found.value)
     return Checkpoint()

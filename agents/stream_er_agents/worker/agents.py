@@ -1,4 +1,4 @@
-"""The Faust app and its two agents.
+"""The Faust app and its agents: intake, the matcher and the resolver.
 
 They take whole batches from channels, and Faust's own Kafka clients stay off: its consumer
 commits past failed messages, and its producer cannot join the resolver's transaction.
@@ -6,39 +6,41 @@ commits past failed messages, and its producer cannot join the resolver's transa
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import faust
 import mode
 from faust.app import BootStrategy
 
 from stream_er_agents.cluster import Cluster
-from stream_er_agents.worker.inputs import Fetched
-from stream_er_agents.worker.intake import Intake
-from stream_er_agents.worker.log import Log, LogBatch
-from stream_er_agents.worker.resolver import Resolver
 
 _Batch = TypeVar("_Batch")
 
 
-class Job(Generic[_Batch]):
+class Job:
     """A batch for an agent. Its reader waits for the outcome, so none is lost or piles up."""
 
-    def __init__(self, batch: _Batch) -> None:
-        self._batch = batch
-        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
+        self._work = work
+        self.outcome: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-    @contextmanager
-    def working(self) -> Iterator[_Batch]:
-        try:
-            yield self._batch
-        except Exception as error:  # Faust would log it, and go on with the next batch
-            self.done.set_exception(error)
+    async def run(self) -> None:
+        if self.outcome.cancelled():
+            return
+        working = asyncio.ensure_future(self._work())
+        self.outcome.add_done_callback(lambda _: working.cancel())  # its reader is stopping
+        await asyncio.wait([working])  # Faust would log an error, and go on with the next batch
+        error = None if working.cancelled() else working.exception()
+        if self.outcome.cancelled():
+            return
+        if error:
+            self.outcome.set_exception(error)
         else:
-            self.done.set_result(None)
+            self.outcome.set_result(None)
 
 
 class _AgentsOnly(BootStrategy):
@@ -52,9 +54,7 @@ class _App(faust.App):
 
 
 class Agents:
-    def __init__(
-        self, cluster: Cluster, directory: Path, intake: Intake, log: Log, resolver: Resolver
-    ) -> None:
+    def __init__(self, cluster: Cluster, directory: Path) -> None:
         self.app = app = _App(
             cluster.settings.prefix,
             broker=[f"kafka://{item}" for item in cluster.client_options["bootstrap_servers"]],
@@ -63,20 +63,10 @@ class Agents:
             agent_supervisor=mode.CrashingSupervisor,
             loop=asyncio.get_running_loop(),
         )
-
-        @app.agent(app.channel(), name="intake")
-        async def intake_agent(jobs: faust.StreamT[Job[list[Fetched]]]) -> None:
-            async for job in jobs:
-                with job.working() as batch:
-                    await log.append_spans([intake.span(fetched) for fetched in batch])
-
-        @app.agent(app.channel(), name="resolver")
-        async def resolver_agent(jobs: faust.StreamT[Job[LogBatch]]) -> None:
-            async for job in jobs:
-                with job.working() as batch:
-                    await resolver.handle(batch)
-
-        self.intake, self.resolver = intake_agent, resolver_agent
+        self.intake, self.matcher, self.resolver = (
+            app.agent(app.channel(), name=name)(_work_through)
+            for name in ("intake", "matcher", "resolver")
+        )
 
     async def __aenter__(self) -> "Agents":
         await self.app.start()
@@ -88,14 +78,19 @@ class Agents:
         await self.app.stop()
 
 
+async def _work_through(jobs: faust.StreamT[Job]) -> None:
+    async for job in jobs:
+        await job.run()
+
+
 async def feed(
-    agent: faust.types.AgentT, batches: AsyncGenerator[_Batch, None], stopping: asyncio.Event
+    agent: faust.types.AgentT,
+    batches: AsyncGenerator[_Batch, None],
+    handle: Callable[[_Batch], Awaitable[None]],
 ) -> None:
-    """Hand an agent one batch after another, and raise whatever it raises."""
+    """Have an agent handle one batch after another, and raise whatever that raises."""
     async with aclosing(batches):
         async for batch in batches:
-            if stopping.is_set():
-                return
-            job = Job(batch)
+            job = Job(partial(handle, batch))
             await agent.channel.send(value=job)
-            await asyncio.shield(job.done)
+            await job.outcome

@@ -2,23 +2,26 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 import aiokafka.client
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
 from stream_er_agents.cluster import OUTAGE_SECONDS, Cluster
 from stream_er_agents.messages.chunks import CHUNK_BYTES
 from stream_er_agents.messages.wire import KeyValue
+from stream_er_agents.worker.tasks import CLOSE_SECONDS
 
 # aiokafka has no option for this. Without it, most brokers would make a user's deleted topic
 # again, with their defaults, as soon as the reader asked after it.
 aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
-def consumer(cluster: Cluster) -> AIOKafkaConsumer:
+def consumer(cluster: Cluster, wait_ms: int = 50) -> AIOKafkaConsumer:
     """In no group: positions come from the checkpoint, so a restart waits for no rebalance."""
     return AIOKafkaConsumer(
         **cluster.client_options,
@@ -26,8 +29,18 @@ def consumer(cluster: Cluster) -> AIOKafkaConsumer:
         auto_offset_reset="none",
         enable_auto_commit=False,
         # A fetch that waits on idle partitions holds up the broker's other partitions.
-        fetch_max_wait_ms=50,
+        fetch_max_wait_ms=wait_ms,
     )
+
+
+@asynccontextmanager
+async def from_now(cluster: Cluster, topic: str) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer at the present end of a topic with one partition."""
+    partition = TopicPartition(topic, 0)
+    async with consumer(cluster, wait_ms=1000) as reader:
+        reader.assign([partition])
+        await reader.seek_to_end(partition)
+        yield reader
 
 
 def assign(reader: AIOKafkaConsumer, positions: dict[TopicPartition, int]) -> None:
@@ -48,12 +61,28 @@ def producer(cluster: Cluster, transactional_id: str | None = None) -> AIOKafkaP
     )
 
 
-async def deliver(sender: AIOKafkaProducer, topic: str, messages: Sequence[KeyValue]) -> int:
+async def started(stack: AsyncExitStack, sender: AIOKafkaProducer) -> AIOKafkaProducer:
+    async def stop() -> None:
+        # With the broker gone, a producer would wait for ever to flush.
+        with suppress(TimeoutError, KafkaError):
+            await asyncio.wait_for(sender.stop(), CLOSE_SECONDS)
+
+    stack.push_async_callback(stop)
+    await sender.start()
+    return sender
+
+
+async def deliver(
+    sender: AIOKafkaProducer,
+    topic: str,
+    messages: Sequence[KeyValue],
+    headers: Sequence[tuple[str, bytes]] = (),
+) -> int:
     """Write to partition 0, wait until all is there, and give the offset after the last message."""
     now = round(time.time() * 1000)
-    batches = [sender.create_batch()]
+    batches, headers = [sender.create_batch()], list(headers)
     for key, value in messages:
-        while batches[-1].append(timestamp=now, key=key, value=value) is None:
+        while batches[-1].append(timestamp=now, key=key, value=value, headers=headers) is None:
             batches.append(sender.create_batch())
     for batch in batches:
         # One at a time, so that nothing is written after a batch that failed.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from stream_er import metrics
 from stream_er.engine.log import Judge, Switch
 from stream_er.errors import InputError
 from stream_er.settings import Settings
@@ -26,6 +27,10 @@ class Intake:
         self._positions = dict(positions)
         self._bundles: dict[str, Assembler] = {}
         self._refused_bundles: list[Rejection] = []
+
+    def spans(self, batch: Sequence[Fetched]) -> list[Span]:
+        with metrics.stage("intake"):
+            return [self.span(fetched) for fetched in batch]
 
     def span(self, fetched: Fetched) -> Span:
         stream = str(fetched.stream)

@@ -31,9 +31,9 @@ class LogBatch(NamedTuple):
 
 
 class Log:
-    def __init__(self, cluster: Cluster, sender: AIOKafkaProducer) -> None:
+    def __init__(self, cluster: Cluster, sender: AIOKafkaProducer, term: int) -> None:
         self.stream = cluster.stream(cluster.topics.log)
-        self.writer = uuid.uuid4().hex
+        self.writer, self.term = uuid.uuid4().hex, term
         self._cluster = cluster
         self._sender = sender
         self._end = 0  # after the last frame that this worker wrote
@@ -45,11 +45,11 @@ class Log:
         while sum(size for _, size in self._unapplied) > _MAX_UNAPPLIED_BYTES:
             self._progress.clear()
             await self._progress.wait()
-        await self._append(Frame(self.writer, spans=spans))
+        await self._append(Frame(self.writer, spans=spans, term=self.term))
 
     async def append_controls(self, entries: Sequence[Entry]) -> int:
         """Never waits for room, as its caller is the resolver that makes the room."""
-        return await self._append(Frame(self.writer, controls=list(entries)))
+        return await self._append(Frame(self.writer, controls=list(entries), term=self.term))
 
     def mark_applied(self, end: int) -> None:
         while self._unapplied and self._unapplied[0][0] <= end:
@@ -80,7 +80,9 @@ class Log:
                     # All that waits shares one transaction, whose cost is mostly fixed.
                     if position >= self._end or size >= _BATCH_BYTES:
                         break
-                yield LogBatch(frames, position)
+                # A restart must not begin inside a frame, and so pass over it.
+                waiting = assembler.first_offset
+                yield LogBatch(frames, position if waiting is None else waiting)
 
     async def _append(self, frame: Frame) -> int:
         payload = encode_frame(frame)

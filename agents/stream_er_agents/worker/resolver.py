@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
 from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer
@@ -13,19 +12,17 @@ from stream_er import metrics
 from stream_er.engine import Engine
 from stream_er.engine.events import Event, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry
-from stream_er.settings.kafka import KafkaSettings
 from stream_er.web.errors import UnavailableError
 from stream_er_agents.cluster import Stream
-from stream_er_agents.errors import ServiceError
 from stream_er_agents.golden import GoldenPublisher
 from stream_er_agents.messages.checkpoint import Checkpoint, Summary
 from stream_er_agents.messages.frames import Frame, Rejection, decode_frame
 from stream_er_agents.messages.outputs import Outputs
-from stream_er_agents.replica import Replica
-from stream_er_agents.topics import Topics
 from stream_er_agents.worker import clients
 from stream_er_agents.worker.log import Log, LogBatch
 from stream_er_agents.worker.measuring import Applied
+from stream_er_agents.worker.parts import Parts
+from stream_er_agents.worker.tasks import SupersededError
 from stream_er_agents.worker.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
@@ -33,31 +30,29 @@ _T = TypeVar("_T")
 
 
 class Resolver:
-    """After any error the engine is ahead of its store, so the process must end."""
+    """After any error the engine is ahead of its store, so it must be dropped."""
 
     def __init__(
         self,
         engine: Engine,
-        replica: Replica,
         log: Log,
         upkeep: Upkeep,
         golden: GoldenPublisher,
-        settings: KafkaSettings,
         sender: AIOKafkaProducer,
-        thread: Executor,
+        parts: Parts,
     ) -> None:
         self._engine = engine
-        self._replica = replica
+        self._replica = parts.replica
         self._log = log
         self._upkeep = upkeep
         self._golden = golden
         self._applied = Applied()
-        self._topics = Topics.under(settings.prefix)
-        self._nudge_seconds = settings.compaction_days * 86400 / 4
+        self._topics = parts.cluster.topics
+        self._nudge_seconds = parts.settings.kafka.compaction_days * 86400 / 4
         self._next_nudge = 0.0
         self._sender = sender
-        self._thread = thread
-        self._checkpoint = Checkpoint.load(replica.store)
+        self._in_thread = parts.with_store
+        self._checkpoint = Checkpoint.load(parts.replica.store)
         self.committed = dict(self._checkpoint.positions)
         self.on_committed: Callable[[list[Event]], None] = lambda events: None
         self._turn = asyncio.Lock()  # held while the engine is ahead of what is committed
@@ -71,12 +66,21 @@ class Resolver:
                 raise UnavailableError("the worker is stopping after a failed commit")
             return await self._in_thread(lambda: query(self._engine))
 
+    async def begin_term(self) -> None:
+        """A new store has also staged its first model."""
+        self._checkpoint.term = self._log.term
+        await self._commit(Outputs(self._topics))
+
+    async def halt(self) -> None:
+        """Returns between two batches, and lets no other begin."""
+        await self._turn.acquire()
+
     async def handle(self, batch: LogBatch) -> None:
         if batch.frames or self._golden.is_sweeping:
             async with self._turn:
                 self._is_ahead = True
                 outputs = await self._in_thread(lambda: self._apply(batch))
-                await self.commit(outputs)
+                await self._commit(outputs)
                 self._is_ahead = False
             self._applied.count(self._events)
             self.on_committed(self._events)
@@ -84,7 +88,7 @@ class Resolver:
         await self._upkeep.log_due_entries(batch.end)
         await self._help_erasure()
 
-    async def commit(self, outputs: Outputs) -> None:
+    async def _commit(self, outputs: Outputs) -> None:
         """The commit order. Kafka goes first, so the store can only ever be behind it.
 
         1. One transaction holds the outputs, the state's changes and the positions.
@@ -110,6 +114,7 @@ class Resolver:
             self._next_nudge = time.time() + self._nudge_seconds
             await clients.nudge(self._sender, self._topics.compacted)
 
+    @metrics.stage("resolver")
     def _apply(self, batch: LogBatch) -> Outputs:
         outputs = Outputs(self._topics)
         entries = []
@@ -126,12 +131,15 @@ class Resolver:
 
     def _admit(self, frame: Frame, outputs: Outputs) -> list[Entry]:
         """A frame's entries, without any that would jump over input not yet applied."""
+        if frame.term < self._checkpoint.log_term:
+            return []  # from a worker that woke from a hang, and had yet to learn of its successor
+        self._checkpoint.log_term = frame.term
         positions, entries = self._checkpoint.positions, frame.controls
         for span in frame.spans:
             position = positions.get(span.stream, 0)
             if span.start > position:
                 if frame.writer == self._log.writer:
-                    raise ServiceError("the log lost a frame: start again to reread the inputs")
+                    raise SupersededError("the log lost a frame, so the inputs are read again")
                 continue  # this worker's intake sends it again, in order
             entries += span.entries  # the engine drops those that it has applied
             self._applied.add(span, position)
@@ -160,6 +168,3 @@ class Resolver:
                 logger.warning("Refused a model: %s", rejection.reason, extra=place)
         else:  # these reasons may name records, so they stay in the topic
             logger.warning("Dead letters", extra=place | {"count": len(rejections)})
-
-    async def _in_thread(self, work: Callable[[], _T]) -> _T:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from itertools import count
 
 from stream_er import metrics
 from stream_er_agents.cluster import OUTAGE_SECONDS, Cluster, Stream
@@ -14,13 +15,14 @@ from stream_er_agents.worker.resolver import Resolver
 logger = logging.getLogger(__name__)
 
 _INTERVAL_SECONDS = 1
+_REPEAT_REPORT_EVERY = 10  # turns, since a stale worker may have reported older positions
 
 
 async def watch(cluster: Cluster, inputs: Inputs, resolver: Resolver, own: list[Stream]) -> None:
     """Follows new partitions and remade inputs. Raises if Kafka or a stream in `own` is gone."""
     reported: dict[Stream, int] = {}
     last_answer, warned = time.monotonic(), False
-    while True:
+    for turn in count(1):
         await asyncio.sleep(_INTERVAL_SECONDS)
         try:
             streams = await asyncio.to_thread(
@@ -36,7 +38,8 @@ async def watch(cluster: Cluster, inputs: Inputs, resolver: Resolver, own: list[
         last_answer, warned = time.monotonic(), False
         inputs.streams = [stream for stream in streams if stream.topic in cluster.input_topics]
         progress = {stream: resolver.committed.get(str(stream), 0) for stream in inputs.streams}
-        if progress != reported and await asyncio.to_thread(cluster.report_progress, progress):
+        is_due = progress != reported or turn % _REPEAT_REPORT_EVERY == 0
+        if is_due and await asyncio.to_thread(cluster.report_progress, progress):
             reported = progress
         with suppress(ServiceError):  # an outage is noticed above
             _show_lags(await asyncio.to_thread(cluster.lags, progress))

@@ -35,7 +35,7 @@ class Run(msgspec.Struct, tag="run"):
     records: bytes  # one for each step
 
 
-class Request(msgspec.Struct):
+class Request(msgspec.Struct, tag="request"):
     term: int  # rises whenever another engine takes over, and voids all that came before
     call: int
     generation: int  # names one set of tables
@@ -43,7 +43,7 @@ class Request(msgspec.Struct):
     work: Open | Run
 
 
-class Reply(msgspec.Struct):
+class Reply(msgspec.Struct, tag="reply"):
     shard: int
     term: int = 0
     call: int | None = None  # none: the shard has only now come to its worker

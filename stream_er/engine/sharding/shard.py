@@ -28,11 +28,9 @@ class Shard:
 
     def __init__(self, number: int) -> None:
         self.number = number
+        self.record_count = 0
         self._term = 0
         self._tables: dict[int, _Tables] = {}  # by generation
-
-    def __len__(self) -> int:
-        return max(map(len, self._tables.values()), default=0)
 
     def answer(self, request: Request) -> Reply | None:
         """Nothing for an engine that another has replaced."""
@@ -52,6 +50,7 @@ class Shard:
             return reply
         tables.last_call = request.call
         self._tables[request.generation] = tables
+        self.record_count = max(map(len, self._tables.values()))
         return reply
 
 

@@ -1,0 +1,105 @@
+"""The server of a worker that has no resolver. It checks each request, and passes it on."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+
+import msgspec
+from aiohttp import web
+from aiokafka.errors import KafkaError
+from yarl import URL
+
+from stream_er.engine.events import MatchEvent
+from stream_er.web import guards, server
+from stream_er.web.activity import Activity
+from stream_er.web.api import alerts
+from stream_er.web.api.operations import Status
+from stream_er_agents.messages.letters import Answer, Question
+from stream_er_agents.worker import clients
+from stream_er_agents.worker.mail import Outbox
+from stream_er_agents.worker.parts import Parts
+
+_ANSWER_SECONDS = 30  # longer than the resolver takes to say that it is unavailable
+_IDLE_MS = 1000
+_decode_alert = msgspec.json.Decoder(MatchEvent).decode
+
+
+def unavailable(question: Question, reason: str) -> Answer:
+    body = msgspec.json.encode(guards.Problem(reason))
+    return Answer(question.number, 503, {"Content-Type": "application/json"}, body)
+
+
+class Relay:
+    def __init__(self, parts: Parts, to_resolver: Outbox) -> None:
+        self._parts, self._outbox = parts, to_resolver
+        self._waiting: dict[str, asyncio.Future[Answer]] = {}
+        self._activity = Activity()
+        self._following: asyncio.Task[None] | None = None
+        self._runner: web.AppRunner | None = None
+
+    async def open(self) -> URL:
+        settings = self._parts.settings.web
+        app = web.Application(
+            middlewares=[guards.errors_as_json, guards.access_rules(settings)],
+            client_max_size=settings.max_request_bytes,
+        )
+        app.on_response_prepare.append(guards.add_headers)
+        app.router.add_get("/health", _health)
+        app.router.add_get("/metrics", server._metrics)
+        app.router.add_get("/api/alerts", self._alerts)
+        app.router.add_get("/", server._console, name="console")
+        app.router.add_static("/static", server._STATIC, name="static")
+        app.router.add_route("*", "/{path:.*}", self._pass_on)
+        self._runner = web.AppRunner(
+            app, access_log=None, logger=server._SILENT, shutdown_timeout=server._CLOSE_SECONDS
+        )
+        await self._runner.setup()
+        await server._listen(self._runner, settings, any_port=True)
+        host, port = self._runner.addresses[0][:2]
+        return URL.build(scheme="http", host=host, port=port)
+
+    async def close(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner is not None:
+            await runner.cleanup()
+        if self._following is not None:
+            self._following.cancel()
+
+    def deliver(self, answer: Answer) -> None:
+        if (waiting := self._waiting.get(answer.number)) and not waiting.done():
+            waiting.set_result(answer)
+
+    async def _pass_on(self, request: web.Request) -> web.Response:
+        """Without its token, which so stays out of Kafka."""
+        url, number = request.rel_url, uuid.uuid4().hex
+        asked = request.method, url.raw_path, url.raw_query_string, request.content_type
+        question = Question(self._parts.name, number, *asked, await request.read())
+        answer = unavailable(question, "the resolver's worker does not answer")
+        waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
+        try:
+            with suppress(TimeoutError, KafkaError):
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    # To one worker by name, or a stale resolver would repeat a write.
+                    posting = self._outbox.post([self._parts.group.duties.resolver], question)
+                    await asyncio.shield(posting)
+                    answer = await waiting
+        finally:
+            del self._waiting[number]
+        return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
+
+    async def _alerts(self, request: web.Request) -> web.StreamResponse:
+        """From the matches topic, which is read only once somebody listens."""
+        if self._following is None or self._following.done():
+            self._following = asyncio.create_task(self._follow_matches())
+        return await alerts.follow(self._activity, request)
+
+    async def _follow_matches(self) -> None:
+        cluster = self._parts.cluster
+        async with clients.from_now(cluster, cluster.topics.matches) as consumer:
+            while True:
+                for messages in (await consumer.getmany(timeout_ms=_IDLE_MS)).values():
+                    self._activity.add([_decode_alert(message.value) for message in messages])
+
+
+async def _health(request: web.Request) -> web.Response:
+    return guards.as_json(Status())
