@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 
 from stream_er.engine import Engine
 from stream_er.engine.events import Event
@@ -29,56 +29,50 @@ class Added:
     events: list[Event] = field(default_factory=list, repr=False)
 
 
+_NEW, _CHANGED, _UNCHANGED, _REPEATED = range(4)
+
+
 class Ingest:
     """Reads its records up to three times, so that it never holds their values in memory.
 
     The first reading stores nothing, so bad input leaves the store as it was.
     """
 
-    def __init__(
-        self, engine: Engine, read: Callable[[], Iterable[Record]], progress: Progress
-    ) -> None:
-        self._engine, self._read, self._progress = engine, read, progress
+    def __init__(self, engine: Engine, records: Iterable[Record], progress: Progress) -> None:
+        self._engine, self._records, self._progress = engine, records, progress
         self.added = Added()
-        # The place of each key's last row.
-        self._new: dict[RecordKey, int] = {}
-        self._changed: dict[RecordKey, int] = {}
-        self._unchanged: dict[RecordKey, int] = {}
-        catalog = engine.catalog
-        for place, record in enumerate(read()):
-            key, row = record.key, catalog.row_by_key.get(record.key)
-            if key in self._new or key in self._changed or key in self._unchanged:
-                self.added.repeated += 1
+        self._fates = bytearray()  # by place among the records
+        self._stored: dict[RecordKey, int] = {}  # the places of keys that the store has
+        catalog, fates = engine.catalog, self._fates
+        places: dict[RecordKey, int] = {}
+        for place, record in enumerate(records):
+            key = record.key
+            if (before := places.setdefault(key, place)) != place:
+                fates[before], places[key] = _REPEATED, place
                 self.added.first_repeated = self.added.first_repeated or key
-                self._changed.pop(key, None)
-                self._unchanged.pop(key, None)
-            if row is None:
-                self._new[key] = place
-            elif catalog.record(row).values == record.values:
-                self._unchanged[key] = place
+            if (row := catalog.row_by_key.get(key)) is None:
+                fates.append(_NEW)
             else:
-                self._changed[key] = place
+                fates.append(
+                    _UNCHANGED if catalog.record(row).values == record.values else _CHANGED
+                )
+                self._stored[key] = place
             if place % CHUNK == 0:
                 progress("Checking", place, None)
-        rows = len(self._new) + len(self._changed) + len(self._unchanged) + self.added.repeated
-        progress("Checking", rows, rows)
+        progress("Checking", len(fates), len(fates))
 
     def batches(self) -> Iterator[list[Entry]]:
         """Updates come first, since one would make the engine match all that is loaded."""
-        now, stored = time.time(), self._engine.catalog.row_by_key
-        for known in (self._changed, self._unchanged):
-            # Retention may have deleted a record since it was checked.
-            self._new |= {key: known.pop(key) for key in list(known) if key not in stored}
-        self.added.new, self.added.updated = len(self._new), len(self._changed)
-        self.added.unchanged = len(self._unchanged)
-        for stage, entry, places in (
-            ("Updating", Put, self._changed),
-            ("Storing", Load, self._new),
-        ):
-            total = len(places)
-            records = enumerate(self._read() if total else ())
-            wanted = (record for place, record in records if places.get(record.key) == place)
-            done = 0
+        now, added, fates = time.time(), self.added, self._fates
+        while self._stored:
+            key, place = self._stored.popitem()
+            if key not in self._engine.catalog.row_by_key:  # retention has deleted it since
+                fates[place] = _NEW
+        added.new, added.updated = fates.count(_NEW), fates.count(_CHANGED)
+        added.unchanged, added.repeated = fates.count(_UNCHANGED), fates.count(_REPEATED)
+        for stage, entry, fate in (("Updating", Put, _CHANGED), ("Storing", Load, _NEW)):
+            done, total = 0, fates.count(fate)
+            wanted = compress(self._records if total else (), map(fate.__eq__, fates))
             while batch := list(islice(wanted, CHUNK)):
                 yield [entry(record, now) for record in batch]
                 done += len(batch)

@@ -42,8 +42,13 @@ def kernel(function: _Function) -> _Function:
 
 
 def leaf(function: _Function) -> _Function:
-    """A kernel that makes no array, and so can skip counting references to those it is given."""
-    return cast(_Function, _compile(_nrt=False, no_cpython_wrapper=True)(function))
+    """A kernel that makes no array, and so can skip counting references to those it is given.
+
+    It is inlined, since a call would copy seven words for each array in each tuple.
+    """
+    return cast(
+        _Function, _compile(_nrt=False, no_cpython_wrapper=True, forceinline=True)(function)
+    )
 
 
 @intrinsic
@@ -62,6 +67,19 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 def prefetch(array: Array, index: int) -> None:
     """Start to fetch an item, so that waits for memory overlap. Any index is safe."""
     _prefetch(array, index)  # type: ignore[call-arg]  # numba supplies the first argument
+
+
+@intrinsic
+def _bit_count(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.int64), generate
+
+
+@leaf
+def bit_count(bits: int) -> int:
+    return _bit_count(bits)  # type: ignore[call-arg, no-any-return]
 
 
 @leaf
@@ -88,10 +106,18 @@ def fnv(state: int, byte: int) -> int:
 FNV_START = 2166136261
 
 
-def with_room(array: Array, length: int) -> Array:
-    """`array`, or a zero-padded copy if it is shorter than `length`."""
+def with_room(array: Array, length: int, growth: float = 1.5) -> Array:
+    """`array`, or a zero-padded copy if it is shorter than `length`.
+
+    Padding takes no memory until it is touched, so an array whose end nothing reads can grow fast.
+    """
     if length <= len(array):
         return array
-    grown = np.zeros((max(length, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
-    grown[: len(array)] = array
+    grown = np.zeros((max(length, int(len(array) * growth)), *array.shape[1:]), array.dtype)
+    copy_items(grown, 0, array)
     return grown
+
+
+def copy_items(target: Array, start: int, items: Array) -> None:
+    """As bytes, since numpy copies structured arrays field by field."""
+    target[start : start + len(items)].view(np.uint8)[:] = items.view(np.uint8)

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, Self
 
 from stream_er import training
@@ -17,10 +19,10 @@ from stream_er.inputs import Key, as_key, read_file, refuse_namesakes, to_record
 from stream_er.models import Model
 from stream_er.queries import explaining, lookup, reviews
 from stream_er.records import Judgement, Label, Record, RecordKey, Rules, to_record
+from stream_er.records.spool import Spool
 from stream_er.settings import Settings, load_settings
 from stream_er.storage import Store
 
-_Collect = Callable[[list[Event]], None]
 _CHECK_INTERVAL = 20  # records between two looks at whether the model should adapt
 
 
@@ -36,11 +38,12 @@ class Deduplicator:
         settings: Settings | None = None,
         *,
         create: bool = True,
-        on_events: Callable[[list[Event]], None] = lambda events: None,
+        on_events: Callable[[list[Event]], None] | None = None,
         on_progress: Progress = lambda stage, done, total: None,
     ) -> None:
         self.settings = settings or load_settings(None)
-        self._on_events, self._on_progress = on_events, on_progress
+        self._listeners = [on_events] if on_events else []
+        self._on_progress = on_progress
         self._store = Store(Path(directory), create=create)
         self._engine: Engine | None = None
         self._is_closed = False
@@ -81,8 +84,8 @@ class Deduplicator:
         `source` stands in where a row has none. `rules` replace those that the store has.
         """
         records = to_records(rows, source, self.settings.input)
-        events: list[Event] = []
-        added = self._ingest(lambda: records, rules, events.extend)
+        with self._collecting() as events:
+            added = self._ingest(records, rules)
         added.events = events
         return added
 
@@ -90,11 +93,10 @@ class Deduplicator:
         """As `add`, in bounded memory. The events go to `on_events` alone."""
         files = list(map(Path, paths))
         refuse_namesakes(files, self.settings.input)
-        return self._ingest(
-            lambda: chain.from_iterable(read_file(file, self.settings.input) for file in files),
-            rules,
-            lambda events: None,
-        )
+        records = chain.from_iterable(read_file(file, self.settings.input) for file in files)
+        # The file has no name, so nothing of it outlasts even a crash.
+        with TemporaryFile(dir=self._store.directory) as spool:
+            return self._ingest(Spool(records, spool), rules)
 
     def delete(self, *keys: Key) -> list[Event]:
         """Remove records; unknown keys are passed over. `purge` erases them from the files."""
@@ -126,8 +128,8 @@ class Deduplicator:
 
     def train(self) -> training.Proposal:
         """Retrain, and rematch the store if the new model is promoted."""
-        proposal = self._retrain(lambda events: None)
-        self._finish_matching(lambda events: None)
+        proposal = self._retrain()
+        self._finish_matching()
         return proposal
 
     def models(self) -> list[Model]:
@@ -147,7 +149,7 @@ class Deduplicator:
         """Use this model or version, by default the present one, and stop adapting unasked."""
         chosen = model if isinstance(model, Model) else self.model(model)
         self._apply([Switch(chosen.to_bytes(), pin=True)])
-        self._finish_matching(lambda events: None)
+        self._finish_matching()
 
     def unpin(self) -> None:
         self._apply([Switch(pin=False)])
@@ -188,27 +190,34 @@ class Deduplicator:
         """The unjudged pairs whose answers would help most."""
         return reviews.questions(self.matched(), count)
 
-    def _ingest(
-        self, read: Callable[[], Iterable[Record]], rules: Rules | None, collect: _Collect
-    ) -> Added:
+    @contextmanager
+    def _collecting(self) -> Iterator[list[Event]]:
+        """A list that gains every event meanwhile."""
+        events: list[Event] = []
+        self._listeners.append(events.extend)
+        try:
+            yield events
+        finally:
+            self._listeners.pop()
+
+    def _ingest(self, records: Iterable[Record], rules: Rules | None) -> Added:
         if rules is None and self.settings.rules != Rules():
             rules = self.settings.rules
-        ingest = Ingest(self.engine, read, self._on_progress)
+        ingest = Ingest(self.engine, records, self._on_progress)
         if expiry := self._expiry():
             before = len(self)
-            collect(self._apply(expiry))
+            self._apply(expiry)
             ingest.added.expired = before - len(self)
         if rules is not None and rules != self.engine.next_rules:
             self._checked_at = None
-            for event in (events := self._apply([Switch(rules=rules)])):
+            for event in self._apply([Switch(rules=rules)]):
                 if isinstance(event, RefusalEvent):
                     raise InputError(event.reason)
-            collect(events)
         for batch in ingest.batches():
-            collect(self._apply(batch))
+            self._apply(batch, quietly=True)
         if self._should_adapt():
-            self._retrain(collect)
-        self._finish_matching(collect)
+            self._retrain()
+        self._finish_matching()
         return ingest.added
 
     def _should_adapt(self) -> bool:
@@ -220,37 +229,39 @@ class Deduplicator:
         tried = self._declined or self.engine.next_model
         return training.is_due(self._store, self.settings, current=tried, for_labels=False)
 
-    def _retrain(self, collect: _Collect) -> training.Proposal:
+    def _retrain(self) -> training.Proposal:
         self._on_progress("Training", 0, 1)
         proposal = training.retrain(self._store, self.settings, current=self.engine.next_model)
         self._declined = None if proposal.promoted else proposal.model
         if proposal.promoted:
-            collect(self._apply([Switch(proposal.model.to_bytes(), pin=self.engine.pinned)]))
+            self._apply([Switch(proposal.model.to_bytes(), pin=self.engine.pinned)])
         self._on_progress("Training", 1, 1)
         return proposal
 
-    def _finish_matching(self, collect: _Collect) -> None:
+    def _finish_matching(self) -> None:
         total = self.engine.waiting
         while self.engine.rematching:
-            collect(self._apply([Rematch(CHUNK)]))
+            self._apply([Rematch(CHUNK)], quietly=True)
             self._on_progress("Matching", total - self.engine.waiting, total)
 
     def matched(self) -> Engine:
         """The engine, after finishing any matching that an interrupted run left undone."""
         if self.engine.rematching:
-            self._finish_matching(lambda events: None)
+            self._finish_matching()
         return self.engine
 
     def _expiry(self) -> list[Entry]:
         days = self.settings.store.retention_days
         return [] if days is None else [Expire(time.time() - days * 86_400)]
 
-    def _apply(self, entries: Sequence[Entry]) -> list[Event]:
+    def _apply(self, entries: Sequence[Entry], *, quietly: bool = False) -> list[Event]:
+        """A caller that ignores the events says `quietly`, so that none is made for nobody."""
         # If this fails, or the user interrupts it, the next call starts again from the disk.
         engine, self._engine = self.engine, None
+        engine._reporter.is_heard = bool(self._listeners) or not quietly
         events = engine.apply(entries)
         self._store.commit()
         self._engine = engine
-        if events:
-            self._on_events(events)
+        for listener in self._listeners if events else ():
+            listener(events)
         return events

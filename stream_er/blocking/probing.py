@@ -1,138 +1,140 @@
-"""Choosing a record's candidates from its buckets, at a cost that no store size changes."""
+"""Shortlisting the rows that share a record's buckets, at a cost that no store size changes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_er.blocking.keys import keep_best
-from stream_er.blocking.tables import Tables, has_room, home_of, insert, member, place_of
-from stream_er.encoding.grams import Grams, dot, read_grams
-from stream_er.encoding.layout import Encoded, prefetch_contents
+from stream_er.blocking.tables import FILED, Tables, file_row, home_of, member, place_of
 from stream_er.kernels import Array, kernel, leaf, prefetch
 
 MAX_CANDIDATES = 8
 _SHORTLIST = 24  # how many of the most voted rows are ranked by cosine
 _MIN_VOTE_SHARE = 0.15  # of the best row's votes
-_MIN_COSINE = 0.15
-_MIN_COSINE_SHARE = 0.35  # of the best candidate's cosine
+# At full strictness, a row needs these votes unless it is among the first few. One collision in
+# a bucket of two gives about that many.
+_MIN_VOTES, _ALWAYS_LISTED = 0.56, 2
+_HALF_STRICT = 30_000  # rows in the tables
 # How many members of one bucket vote. The oldest matter as reference data is often loaded first.
 _NEWEST, _OLDEST = 24, 4
 _CROWDED, _NEWEST_IF_CROWDED = 200, 4
 _MAX_SKIPPED = 200  # members that may not be compared, before the bucket is given up
 
+_TALLY = np.dtype([("row", "i4"), ("votes", "f4")])
 
-class Workspace(NamedTuple):
-    votes: Array  # by row, and all zero between probes
-    own: Grams
-    other: Grams
+
+class Shortlists(NamedTuple):
+    """One line for each probing row, the most voted first."""
+
+    rows: Array
+    votes: Array
+    lengths: Array
+    # From 0 to 1. The more rows there are, the more often a weak resemblance is chance.
+    strictness: Array
+
+
+def empty_shortlists(count: int) -> Shortlists:
+    rows, votes = np.empty((count, _SHORTLIST), np.int64), np.empty((count, _SHORTLIST), np.float32)
+    return Shortlists(rows, votes, np.zeros(count, np.int64), np.zeros(count, np.float32))
+
+
+class _Ballot(NamedTuple):
+    """One probe's votes, in a hash table that stays in the nearest cache."""
+
+    tallies: Array  # all without votes between probes
+    used: Array  # places in `tallies`
 
 
 @kernel
 def probe_and_insert(
     tables: Tables,
-    encoded: Encoded,
-    gram_rarity: Array,
     apart: Array,
     rows: Array,
     keys: Array,
-    candidates: Array,
+    first: int,
+    shortlists: Shortlists,
     inserting: bool,
-    work: Workspace,
 ) -> int:
-    """For each row in turn, fill its line of `candidates` (if it has room), then file it.
+    """For each row from line `first` on, fill its shortlist (if there are any), then file it.
 
-    Rows with the same number in `apart`, other than zero, are never compared. Returns how many
-    rows were done, which is fewer than all if the postings are full.
+    Rows with the same number in `apart`, other than zero, are never compared. Returns the line
+    at which it stopped, which is before the end if the postings are full.
     """
     places = np.empty(keys.shape[1], np.int64)
-    voters = np.empty(keys.shape[1] * (_NEWEST + _OLDEST), np.int64)
-    shortlist, votes = np.empty(_SHORTLIST, np.int64), np.empty(_SHORTLIST, np.float32)
-    best, cosines = np.empty(MAX_CANDIDATES, np.int64), np.empty(MAX_CANDIDATES, np.float32)
-    for line, row in enumerate(rows):
-        key_count = 0
+    most_voters, room = keys.shape[1] * (_NEWEST + _OLDEST), 1
+    while room < 2 * most_voters:
+        room *= 2
+    ballot = _Ballot(np.zeros(room, _TALLY), np.empty(most_voters + 1, np.int64))
+    for line in range(first, len(rows)):
+        _fetch_ahead(tables, keys, line)
+        row, key_count = rows[line], 0
         while key_count < keys.shape[1] and keys[line, key_count] != 0:
             places[key_count] = place_of(tables.buckets, keys[line, key_count])
-            bucket = tables.buckets[places[key_count]]
-            if bucket.size > 1:
-                prefetch(tables.postings, bucket.start + bucket.size - 1)
-                prefetch(tables.postings, bucket.start)
             key_count += 1
-        for key in keys[min(line + 1, len(rows) - 1)]:
-            prefetch(tables.buckets, home_of(tables.buckets, key))
-        if inserting and not has_room(tables, places, key_count):
+        if len(shortlists.rows):
+            voters = 0
+            for i in range(key_count):
+                voters = _vote(tables, places[i], row, apart, ballot, voters)
+            filed = tables.counts[FILED]
+            shortlists.strictness[line] = filed / (filed + _HALF_STRICT)
+            _shortlist(ballot, voters, shortlists, line)
+        if inserting and not file_row(tables, row, keys[line, :key_count], places):
             return line
-        if candidates.shape[1] > 0:
-            voter_count = 0
-            for i in range(key_count):
-                voter_count = _vote(tables, places[i], row, apart, work.votes, voters, voter_count)
-            listed = _shortlist(work.votes, voters, voter_count, shortlist, votes)
-            kept = _rank(encoded, gram_rarity, row, shortlist, listed, work, best, cosines)
-            for i in range(kept):
-                if cosines[i] >= cosines[0] * _MIN_COSINE_SHARE:
-                    candidates[line, i] = best[i]
-        if inserting:
-            for i in range(key_count):
-                insert(tables, places[i], keys[line, i], row)
     return len(rows)
 
 
 @leaf
-def _vote(
-    tables: Tables, place: int, row: int, apart: Array, votes: Array, voters: Array, count: int
-) -> int:
+def _fetch_ahead(tables: Tables, keys: Array, line: int) -> None:
+    """The buckets of the line after next, and the members of the next line's."""
+    if line + 2 < len(keys):
+        for i in range(keys.shape[1]):
+            prefetch(tables.buckets, home_of(tables.buckets, keys[line + 2, i]))
+    if line + 1 < len(keys):
+        for i in range(keys.shape[1]):
+            bucket = tables.buckets[place_of(tables.buckets, keys[line + 1, i])]
+            if bucket.size > 1:
+                prefetch(tables.postings, bucket.start)
+                prefetch(tables.postings, bucket.start + bucket.size)
+                prefetch(tables.postings, bucket.start + max(0, bucket.size - _NEWEST // 2))
+
+
+@leaf
+def _vote(tables: Tables, place: int, row: int, apart: Array, ballot: _Ballot, voters: int) -> int:
     size = tables.buckets[place].size
     vote = np.float32(1 / np.sqrt(size + 1))  # a collision counts for more in a small bucket
     newest = _NEWEST if size < _CROWDED else _NEWEST_IF_CROWDED
-    taken = 0
-    index = size - 1
+    own_source, last = apart[row], len(ballot.tallies) - 1
+    taken, index = 0, size - 1
     while index >= 0:
         other = member(tables, place, index)
-        if other != row and (apart[row] == 0 or apart[row] != apart[other]):
-            if votes[other] == 0:
-                voters[count] = other
-                count += 1
-            votes[other] += vote
+        if other != row and (own_source == 0 or own_source != apart[other]):
+            at = (other * 0x9E3779B1 >> 16) & last
+            while ballot.tallies[at].votes != 0 and ballot.tallies[at].row != other:
+                at = (at + 1) & last
+            tally = ballot.tallies[at]
+            ballot.used[voters] = at
+            voters += tally.votes == 0
+            tally.row = other
+            tally.votes += vote
             taken += 1
         if taken >= newest or size - index > _MAX_SKIPPED:
             index = min(index, _OLDEST)
         index -= 1
-    return count
+    return voters
 
 
 @leaf
-def _shortlist(votes: Array, voters: Array, count: int, rows: Array, best_votes: Array) -> int:
-    most = np.float32(0)
-    for i in range(count):
-        most = max(most, votes[voters[i]])
-    listed = 0
-    for i in range(count):
-        other = voters[i]
-        if votes[other] >= most * _MIN_VOTE_SHARE:
-            listed = keep_best(rows, best_votes, listed, _SHORTLIST, other, votes[other])
-        votes[other] = 0
-    return listed
-
-
-@leaf
-def _rank(
-    encoded: Encoded,
-    gram_rarity: Array,
-    row: int,
-    shortlist: Array,
-    listed: int,
-    work: Workspace,
-    best: Array,
-    cosines: Array,
-) -> int:
-    for i in range(listed):
-        prefetch(encoded.records, shortlist[i])
-    own_squares = read_grams(encoded, row, gram_rarity, work.own)
-    for i in range(listed):
-        prefetch_contents(encoded, shortlist[i])
-    kept = 0
-    for i in range(listed):
-        squares = read_grams(encoded, shortlist[i], gram_rarity, work.other)
-        cosine = dot(work.own, work.other) / np.sqrt(own_squares * squares)
-        if cosine >= _MIN_COSINE:
-            kept = keep_best(best, cosines, kept, MAX_CANDIDATES, shortlist[i], cosine)
-    return kept
+def _shortlist(ballot: _Ballot, voters: int, shortlists: Shortlists, line: int) -> None:
+    rows, votes, listed = shortlists.rows[line], shortlists.votes[line], 0
+    floor = _MIN_VOTES * shortlists.strictness[line]
+    needed = np.float32(0)  # to have any chance; it only rises
+    for i in range(voters):
+        tally = ballot.tallies[ballot.used[i]]
+        if tally.votes >= needed:
+            listed = keep_best(rows, votes, listed, _SHORTLIST, tally.row, tally.votes)
+            first_few = votes[_ALWAYS_LISTED - 1] if listed >= _ALWAYS_LISTED else 0
+            needed = np.float32(max(votes[0] * _MIN_VOTE_SHARE, min(floor, first_few)))
+        tally.votes = 0
+    while listed and votes[listed - 1] < needed:
+        listed -= 1
+    shortlists.lengths[line] = listed

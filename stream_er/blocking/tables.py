@@ -8,26 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_er.kernels import Array, kernel, leaf, mix
+from stream_er.kernels import Array, bit_count, kernel, leaf
 
 # With one member, `start` is that row. With more, it is where they lie in `postings`.
 BUCKET = np.dtype([("key", "u4"), ("size", "i4"), ("start", "u4")])
 _MAX_LOAD = 0.7
 
+# Places in `Tables.counts`.
+_BUCKETS_USED, _POSTINGS_USED, FILED = range(3)
+
 
 class Tables(NamedTuple):
     buckets: Array  # open addressing; a key of zero marks a free place
     postings: Array
-    used: Array  # how many buckets, and how many postings
+    counts: Array
+    # Postings are given out in blocks, whose lengths are powers of two. By that power, the first
+    # block that a bucket has outgrown, or zero. Each holds the start of the next.
+    spare: Array
 
 
 def empty_tables() -> Tables:
-    return Tables(np.zeros(1024, BUCKET), np.zeros(1024, np.int32), np.zeros(2, np.int64))
+    counts, spare = np.array([0, 1, 0]), np.zeros(32, np.int64)
+    return Tables(np.zeros(1024, BUCKET), np.zeros(1024, np.int32), counts, spare)
 
 
 def with_buckets_for(tables: Tables, key_count: int) -> Tables:
     size = len(tables.buckets)
-    while tables.used[0] + key_count > size * _MAX_LOAD:
+    while tables.counts[_BUCKETS_USED] + key_count > size * _MAX_LOAD:
         size *= 2
     if size == len(tables.buckets):
         return tables
@@ -38,16 +45,16 @@ def with_buckets_for(tables: Tables, key_count: int) -> Tables:
 
 @kernel
 def _rehash(old: Array, tables: Tables) -> None:
-    tables.used[0] = 0
+    tables.counts[_BUCKETS_USED] = 0
     for bucket in old:
         if bucket.size > 0:
             tables.buckets[place_of(tables.buckets, bucket.key)] = bucket
-            tables.used[0] += 1
+            tables.counts[_BUCKETS_USED] += 1
 
 
 @leaf
 def home_of(buckets: Array, key: int) -> int:
-    return (mix(key) * len(buckets)) >> 32
+    return ((key * 0x9E3779B1 & 0xFFFFFFFF) * len(buckets)) >> 32
 
 
 @leaf
@@ -66,42 +73,63 @@ def member(tables: Tables, place: int, index: int) -> int:
 
 
 @leaf
-def has_room(tables: Tables, places: Array, count: int) -> bool:
-    """Whether `postings` can take one more row in each of these buckets."""
-    needed = tables.used[1]
-    for i in range(count):
+def file_row(tables: Tables, row: int, keys: Array, places: Array) -> bool:
+    """Add a row that is newer than all others, or return False if `postings` may lack room.
+
+    `places` are where `place_of` last found the keys.
+    """
+    needed = tables.counts[_POSTINGS_USED]
+    for i in range(len(keys)):
         needed += 2 * tables.buckets[places[i]].size + 2
-    return needed <= len(tables.postings)
+    if needed > len(tables.postings):
+        return False
+    for i in range(len(keys)):
+        _insert(tables, places[i], keys[i], row)
+    tables.counts[FILED] += len(keys) > 0
+    return True
 
 
 @leaf
-def insert(tables: Tables, place: int, key: int, row: int) -> None:
-    """Add a row that is newer than all others. `place` is where `place_of` last found the key."""
-    if tables.buckets[place].key != key:
-        place = place_of(tables.buckets, key)
+def _insert(tables: Tables, place: int, key: int, row: int) -> None:
+    if tables.buckets[place].key != key and tables.buckets[place].key != 0:
+        place = place_of(tables.buckets, key)  # another of the row's keys has taken the place
     bucket = tables.buckets[place]
     if bucket.key == 0:
         bucket.key = key
-        tables.used[0] += 1
+        tables.counts[_BUCKETS_USED] += 1
     size = bucket.size
     if size == 0:
         bucket.start = row
     elif member(tables, place, size - 1) == row:
         return
     else:
-        if size & (size - 1) == 0:  # full, since room is given in powers of two
-            start = tables.used[1]
-            for i in range(size):
-                tables.postings[start + i] = member(tables, place, i)
-            bucket.start = start
-            tables.used[1] += 2 * size
+        if size & (size - 1) == 0:
+            _move_to_larger_block(tables, place)
         tables.postings[bucket.start + size] = row
     bucket.size += 1
+
+
+@leaf
+def _move_to_larger_block(tables: Tables, place: int) -> None:
+    bucket = tables.buckets[place]
+    power = bit_count(bucket.size - 1)
+    start = tables.spare[power + 1]
+    if start:
+        tables.spare[power + 1] = tables.postings[start]
+    else:
+        start = tables.counts[_POSTINGS_USED]
+        tables.counts[_POSTINGS_USED] += 2 * bucket.size
+    for i in range(bucket.size):
+        tables.postings[start + i] = member(tables, place, i)
+    if power:
+        tables.postings[bucket.start], tables.spare[power] = tables.spare[power], bucket.start
+    bucket.start = start
 
 
 @kernel
 def remove(tables: Tables, rows: Array, keys: Array) -> None:
     for line, row in enumerate(rows):
+        tables.counts[FILED] -= keys[line, 0] != 0
         for key in keys[line]:
             bucket = tables.buckets[place_of(tables.buckets, key)]
             if bucket.size == 1 and bucket.start == row:

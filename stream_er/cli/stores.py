@@ -91,7 +91,13 @@ def open_store(
                 bars.remove_task(tasks.pop(stage))
 
         yield stack.enter_context(
-            Deduplicator(state, settings, create=create, on_events=write_events, on_progress=show)
+            Deduplicator(
+                state,
+                settings,
+                create=create,
+                on_events=write_events if log else None,
+                on_progress=show,
+            )
         )
 
 

@@ -5,22 +5,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_er.comparison.spelling import (
-    bit_count,
     edit_distance,
     is_nickname,
     nicknames,
     same_letters,
 )
-from stream_er.encoding.grams import Grams, empty_grams, gram_of
+from stream_er.encoding.grams import Grams, gram_of
 from stream_er.encoding.layout import DIGITS, LETTERS, MAX_WORDS, Encoded
 from stream_er.encoding.lookup import Lookup
-from stream_er.kernels import Array, leaf
+from stream_er.kernels import Array, bit_count, leaf
 from stream_er.values import Kind
 
 _GIVEN_NAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.NAME)
 # A shorter word in another field is more often chance than a misplaced value.
 _MIN_STRAY_LENGTH = 3
 _MAX_INITIALS = 6
+_STRANGERS, _ONE_FIELD, _NAMES = range(3)  # how the fields of two words are related
 
 
 class Alignment(NamedTuple):
@@ -28,8 +28,7 @@ class Alignment(NamedTuple):
 
     likeness: Array  # of each word to its best counterpart, from 0 to 1
     rarity: Array  # the lesser of the two words'
-    left_grams: Grams
-    right_grams: Grams
+    unmatched: Array  # room to list the right record's words
     masks: Array
     nicknames: Lookup
 
@@ -37,7 +36,7 @@ class Alignment(NamedTuple):
 def empty_alignment() -> Alignment:
     likeness, rarity = np.zeros((2, 2, MAX_WORDS), np.float32)
     masks = np.zeros(128, np.int64)
-    return Alignment(likeness, rarity, empty_grams(), empty_grams(), masks, nicknames())
+    return Alignment(likeness, rarity, np.zeros(MAX_WORDS, np.int64), masks, nicknames())
 
 
 @leaf
@@ -46,46 +45,71 @@ def is_person_name(kind: int) -> bool:
 
 
 @leaf
-def align_words(encoded: Encoded, left: Any, right: Any, pair: Alignment) -> None:
-    """Fill `pair.likeness` and `pair.rarity`. The grams must have been read."""
-    words, values, likeness = encoded.words, encoded.values, pair.likeness
-    for i in range(left.word_count):
-        likeness[0, i] = 0
+def align_words(
+    encoded: Encoded, left: Any, right: Any, grams: tuple[Grams, Grams], pair: Alignment
+) -> None:
+    """Fill `pair.likeness` and `pair.rarity`. `grams` are those of the two records."""
+    words, likeness = encoded.words, pair.likeness
     for j in range(right.word_count):
         likeness[1, j] = 0
-    for exact in (True, False):
-        for i in range(left.word_count):
-            a = words[left.word + i]
-            if not exact and likeness[0, i] == 1:
-                continue
-            a_value = values[left.value + a.value]
-            for j in range(right.word_count):
-                b = words[right.word + j]
-                if (a.hash != b.hash) if exact else (likeness[1, j] == 1):
-                    continue
-                b_value = values[right.value + b.value]
-                names = is_person_name(a_value.kind) and is_person_name(b_value.kind)
-                kin = names or a_value.field == b_value.field
-                if not kin and min(a.length, b.length) < _MIN_STRAY_LENGTH:
-                    continue
-                if exact:
-                    alike = 1.0
-                elif names and is_nickname(pair.nicknames, a.hash, b.hash):
-                    alike = 0.85
-                elif bit_count(a.letter_set & ~b.letter_set) > 2 and (
-                    bit_count(b.letter_set & ~a.letter_set) > 2
-                ):
-                    continue
-                else:
-                    alike = _likeness(encoded.text, left.text, a, right.text, b, kin, pair.masks)
-                if alike > likeness[0, i]:
-                    likeness[0, i], pair.rarity[0, i] = alike, min(a.rarity, b.rarity)
-                if alike > likeness[1, j]:
-                    likeness[1, j], pair.rarity[1, j] = alike, min(a.rarity, b.rarity)
-    _find_inside(encoded, left, 0, pair.right_grams, pair)
-    _find_inside(encoded, right, 1, pair.left_grams, pair)
+    for i in range(left.word_count):
+        a, likeness[0, i] = words[left.word + i], 0
+        for j in range(right.word_count):
+            b = words[np.uint64(right.word + j)]
+            if a.hash == b.hash:
+                is_stray = min(a.length, b.length) < _MIN_STRAY_LENGTH
+                if not is_stray or _kinship(encoded, left, a, right, b) != _STRANGERS:
+                    _credit(pair, i, j, 1.0, min(a.rarity, b.rarity))
+    unmatched = 0
+    for j in range(right.word_count):
+        pair.unmatched[unmatched] = j
+        unmatched += likeness[1, j] < 1
+    for i in range(left.word_count):
+        if likeness[0, i] < 1:
+            _find_near_spellings(encoded, left, i, right, unmatched, pair)
+    _find_inside(encoded, left, 0, grams[1], pair)
+    _find_inside(encoded, right, 1, grams[0], pair)
     _find_initials(encoded, left, right, 0, pair)
     _find_initials(encoded, right, left, 1, pair)
+
+
+@leaf
+def _kinship(encoded: Encoded, left: Any, a: Any, right: Any, b: Any) -> int:
+    a_value, b_value = encoded.values[left.value + a.value], encoded.values[right.value + b.value]
+    if is_person_name(a_value.kind) and is_person_name(b_value.kind):
+        return _NAMES
+    return _ONE_FIELD if a_value.field == b_value.field else _STRANGERS
+
+
+@leaf
+def _credit(pair: Alignment, i: int, j: int, alike: float, rarity: float) -> None:
+    if alike > pair.likeness[0, i]:
+        pair.likeness[0, i], pair.rarity[0, i] = alike, rarity
+    if alike > pair.likeness[1, j]:
+        pair.likeness[1, j], pair.rarity[1, j] = alike, rarity
+
+
+@leaf
+def _find_near_spellings(
+    encoded: Encoded, left: Any, i: int, right: Any, unmatched: int, pair: Alignment
+) -> None:
+    a = encoded.words[left.word + i]
+    is_name = is_person_name(encoded.values[left.value + a.value].kind)
+    for k in range(unmatched):
+        j = pair.unmatched[k]
+        b = encoded.words[np.uint64(right.word + j)]
+        only_a, only_b = a.letter_set & ~b.letter_set, b.letter_set & ~a.letter_set
+        may_be_near = min(bit_count(only_a), bit_count(only_b)) <= 2
+        # Most words end here, so nothing before this line may be costly.
+        if not (may_be_near & (a.letter_set & b.letter_set != 0) | is_name):
+            continue
+        kinship = _kinship(encoded, left, a, right, b)
+        if kinship == _NAMES and is_nickname(pair.nicknames, a.hash, b.hash):
+            _credit(pair, i, j, 0.85, min(a.rarity, b.rarity))
+        elif may_be_near:
+            kin = kinship != _STRANGERS
+            alike = _likeness(encoded.text, left.text, a, right.text, b, kin, pair.masks)
+            _credit(pair, i, j, alike, min(a.rarity, b.rarity))
 
 
 @leaf
@@ -101,7 +125,9 @@ def _likeness(
         allowed = 0 if longer < 5 else 1 if longer < 9 else 2
     if not kin:
         allowed = min(allowed, shorter // 5)
-    if allowed > 0 and longer - shorter <= allowed:
+    # Each letter that only one of them has takes an edit.
+    fewest = max(bit_count(a.letter_set & ~b.letter_set), bit_count(b.letter_set & ~a.letter_set))
+    if allowed > 0 and max(longer - shorter, fewest) <= allowed:
         edits = edit_distance(text, a_start, a.length, b_start, b.length, masks)
         if edits <= allowed:
             # One changed digit is as often the next model or house as a slip.

@@ -43,15 +43,6 @@ def same_letters(text: Array, a: int, b: int, length: int) -> bool:
     return same == length
 
 
-@leaf
-def bit_count(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
-
-
 @cache
 def nicknames() -> Lookup:
     pairs = np.array([[word_hash(name) for name in pair] for pair in nickname_pairs()], np.int64)

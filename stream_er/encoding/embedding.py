@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from stream_er.encoding.corpus import Corpus
-from stream_er.encoding.layout import DIMENSIONS, Encoded
+from stream_er.encoding.layout import DIMENSIONS, MAX_WORD_LENGTH, Encoded
 from stream_er.encoding.lookup import Lookup, lookup_of, position
 from stream_er.encoding.word_vectors import (
     MAX_SUBWORD,
@@ -79,6 +79,7 @@ def _embed(
     if len(vectors) == 0:
         return
     total = np.zeros(DIMENSIONS, np.float32)
+    runs = np.zeros((MAX_WORD_LENGTH + 2) * (MAX_SUBWORD - MIN_SUBWORD + 1), np.uint32)
     for record in encoded.records:
         total[:] = 0
         for w in range(record.word, record.word + record.word_count):
@@ -87,9 +88,11 @@ def _embed(
             at = position(known, word.hash)
             if at >= 0:
                 _add(total, vectors, at, damping)
-            else:
-                start = record.text + word.text
-                _add_subwords(total, subword_vectors, encoded.text, start, word.length, damping)
+            else:  # the mean of its subwords' vectors, as in fastText
+                count = _list_subwords(encoded.text, record.text + word.text, word.length, runs)
+                weight = np.float32(damping / count)
+                for i in range(count):
+                    _add(total, subword_vectors, runs[i], weight)
         along = squares = 0.0
         for d in range(DIMENSIONS):
             along += total[d] * direction[d]
@@ -102,23 +105,22 @@ def _embed(
 
 
 @leaf
-def _add(total: Array, vectors: Array, row: int, weight: float) -> None:
-    for d in range(DIMENSIONS):
-        total[d] += np.float32(weight) * vectors[row, d]
-
-
-@leaf
-def _add_subwords(
-    total: Array, vectors: Array, text: Array, start: int, length: int, weight: float
-) -> None:
-    """Add the mean of the buckets of `<word>`'s letter runs, as fastText does."""
-    runs = 0
-    for size in range(MIN_SUBWORD, MAX_SUBWORD + 1):
-        runs += max(0, length + 3 - size)
-    for first in range(-1, length):
+def _list_subwords(text: Array, start: int, length: int, buckets: Array) -> int:
+    """Fill in the buckets of `<word>`'s letter runs, and return how many there are."""
+    count = 0
+    for first in range(-1, length + 2 - MIN_SUBWORD):
         state = FNV_START
         for at in range(first, min(first + MAX_SUBWORD, length + 1)):
             letter = ord("<") if at < 0 else ord(">") if at == length else text[start + at]
             state = fnv(state, letter)
             if at - first + 1 >= MIN_SUBWORD:
-                _add(total, vectors, state % SUBWORD_BUCKETS, weight / runs)
+                buckets[count] = state % SUBWORD_BUCKETS
+                count += 1
+    return count
+
+
+@leaf
+def _add(total: Array, vectors: Array, row: int, weight: float) -> None:
+    vector = vectors[row]
+    for d in range(len(total)):  # a constant length would be unrolled, and not vectorised
+        total[d] += weight * vector[d]

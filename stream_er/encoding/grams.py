@@ -29,28 +29,30 @@ def empty_grams() -> Grams:
 
 @leaf
 def gram_of(first: int, second: int, third: int) -> int:
-    return (_SYMBOL_OF[first] * _SYMBOLS + _SYMBOL_OF[second]) * _SYMBOLS + _SYMBOL_OF[third]
+    a, b, c = _SYMBOL_OF[np.uint8(first)], _SYMBOL_OF[np.uint8(second)], _SYMBOL_OF[np.uint8(third)]
+    return (a * _SYMBOLS + b) * _SYMBOLS + c
 
 
 @leaf
 def read_grams(encoded: Encoded, row: int, rarity: Array, grams: Grams) -> float:
     """Replace `grams` with those of a record, and return the vector's squared length."""
     for i in range(grams.size[0]):
-        grams.weights[grams.listed[i]] = 0
+        grams.weights[np.uint32(grams.listed[i])] = 0
     record, text = encoded.records[row], encoded.text
     count, squares = 0, 0.0
     for v in range(record.value, record.value + record.value_count):
         value = encoded.values[v]
-        start = record.text + value.text
+        start, damping = record.text + value.text, value.damping
         end = start + value.length
-        for at in range(start, end):
-            gram = gram_of(
-                text[at - 1] if at > start else 0, text[at], text[at + 1] if at + 1 < end else 0
-            )
-            weight, before = rarity[gram] * value.damping, grams.weights[gram]
+        first, second = 0, text[start]
+        for at in range(start + 1, end + 1):
+            third = text[np.uint64(at)] if at < end else 0
+            gram = np.uint32(gram_of(first, second, third))  # an unsigned index is quicker
+            first, second = second, third
+            weight, before = rarity[gram] * damping, grams.weights[gram]
             if weight > before:  # a gram counts once, where it weighs most
                 grams.weights[gram] = weight
-                grams.listed[count] = gram
+                grams.listed[np.uint32(count)] = gram
                 squares += weight * weight - before * before
                 count += before == 0
     grams.size[0] = count
@@ -61,6 +63,6 @@ def read_grams(encoded: Encoded, row: int, rarity: Array, grams: Grams) -> float
 def dot(first: Grams, second: Grams) -> float:
     total = 0.0
     for i in range(second.size[0]):
-        gram = second.listed[i]
+        gram = np.uint32(second.listed[i])
         total += first.weights[gram] * second.weights[gram]
     return total

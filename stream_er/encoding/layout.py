@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_er.kernels import Array, leaf, prefetch, with_room
+from stream_er.kernels import Array, copy_items, leaf, prefetch, with_room
 
 # What is compared of one record. These bound the cost of a pair; the store keeps everything.
 MAX_VALUES = 250
@@ -78,6 +78,12 @@ def prefetch_contents(encoded: Encoded, row: int) -> None:
         prefetch(encoded.values, record.value + 2 * line)
 
 
+@leaf
+def prefetch_words(encoded: Encoded, row: int) -> None:
+    for line in range(4):
+        prefetch(encoded.words, encoded.records[row].word + 3 * line)
+
+
 class EncodedRows:
     """Every encoded record of a matcher, by row."""
 
@@ -92,13 +98,12 @@ class EncodedRows:
         """Put a batch after the last row. It is overwritten later unless it is kept."""
         self.arrays = Encoded(
             *(
-                with_room(array, used + len(part))
+                with_room(array, used + len(part), growth=4)
                 for array, used, part in zip(self.arrays, self._used, batch, strict=True)
             )
         )
         for array, used, part in zip(self.arrays, self._used, batch, strict=True):
-            # As bytes, since numpy copies structured arrays field by field.
-            array[used : used + len(part)].view(np.uint8)[:] = part.view(np.uint8)
+            copy_items(array, used, part)
         staged = self.arrays.records[len(self) : len(self) + len(batch.records)]
         for name, used in zip(("value", "word", "text"), self._used[1:], strict=True):
             staged[name] += used

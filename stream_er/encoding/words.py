@@ -2,7 +2,8 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -35,27 +36,23 @@ def field_hash(field: Field) -> int:
 
 def split_words(records: Sequence[Record], schema: Schema) -> Encoded:
     """Normalise a column at a time, then lay the words out record by record."""
-    rows_by_column: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row, record in enumerate(records):
-        rows_of = rows_by_column[record.key.source]
-        for column in record.values:
-            rows_of[column].append(row)
     texts: list[str] = []
-    all_rows: list[int] = []
+    all_rows = [np.zeros(0, np.int64)]
     columns: list[tuple[int, int, int]] = []
-    for source, rows_of in rows_by_column.items():
-        for column, rows in sorted(rows_of.items()):
-            field = schema.field(source, column)
-            if field.kind != Kind.IGNORED:
-                raw = [records[row].values[column][:_MAX_CHARACTERS] for row in rows]
-                texts += normalise(raw, field)
-                all_rows += rows
-                columns.append((field_hash(field), field.kind, len(rows)))
+    for source, column, rows, raw in _columns(records):
+        field = schema.field(source, column)
+        if field.kind != Kind.IGNORED:
+            if max(map(len, raw)) > _MAX_CHARACTERS:
+                raw = [text[:_MAX_CHARACTERS] for text in raw]
+            texts += normalise(raw, field)
+            all_rows.append(rows)
+            columns.append((field_hash(field), field.kind, len(rows)))
     lines = np.frombuffer("\n".join([*texts, ""]).encode("ascii"), np.uint8)
     fields, kinds, counts = np.array(columns, np.int64).reshape(-1, 3).T
     ends = np.flatnonzero(lines == _NEWLINE)
     cells = np.empty(len(texts), _CELL)
-    cells["row"], cells["field"], cells["kind"] = all_rows, *np.repeat([fields, kinds], counts, 1)
+    cells["row"] = np.concatenate(all_rows)
+    cells["field"], cells["kind"] = np.repeat([fields, kinds], counts, 1)
     cells["start"][:1], cells["start"][1:] = 0, ends[:-1] + 1
     order = np.argsort(cells["row"] << 32 | cells["field"], kind="stable")
     order = order[cells["start"][order] != ends[order]]
@@ -67,6 +64,25 @@ def split_words(records: Sequence[Record], schema: Schema) -> Encoded:
     )
     values, words, letters = _lay_out(cells, order, lines, room)
     return Encoded(room.records, room.values[:values], room.words[:words], room.text[:letters])
+
+
+def _columns(records: Sequence[Record]) -> Iterator[tuple[str, str, Array, list[str]]]:
+    """Each source's columns by name, with the rows that have a value there and those values."""
+    rows_by_source = defaultdict(list)
+    for row, record in enumerate(records):
+        rows_by_source[record.key.source].append(row)
+    for source, own_rows in rows_by_source.items():
+        # No step below runs Python code for each value.
+        dicts = [records[row].values for row in own_rows]
+        rows = np.repeat(own_rows, list(map(len, dicts)))
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        of_value = np.fromiter(map(numbers.__getitem__, chain.from_iterable(dicts)), np.int32)
+        raw = np.fromiter(chain.from_iterable(map(dict.values, dicts)), object, len(rows))
+        order = np.argsort(of_value.astype(np.min_scalar_type(len(numbers))), kind="stable")
+        bounds = [0, *np.bincount(of_value).cumsum().tolist()]
+        for column, number in sorted(numbers.items()):
+            places = order[bounds[number] : bounds[number + 1]]
+            yield source, column, rows[places], raw[places].tolist()
 
 
 @kernel

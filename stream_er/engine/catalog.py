@@ -4,8 +4,11 @@ A row is a place in the engine's arrays. Rows follow the order of arrival, and a
 leaves a gap until the store is next opened. Values stay on disk.
 """
 
+import sys
 import zlib
+from array import array
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 
@@ -27,12 +30,15 @@ class Catalog:
         self._store = store
         self.next_serial = next_serial
         self.keys: list[RecordKey] = []
-        self.row_by_key: dict[RecordKey, int] = {}
-        self._serials = np.zeros(0, np.int64)
-        self._times = np.zeros(0)  # of each record's last change; infinite in a gap
+        stored_keys, times = bytearray(), array("d")
         for stored_key, data in store.scan(state.RECORDS):
-            record, at = state.unpack_record(data)
-            self._enter(record.key, int.from_bytes(stored_key[1:]), at)
+            key, at = state.unpack_key(data)
+            self.keys.append(key)
+            times.append(at)
+            stored_keys += stored_key
+        self.row_by_key = dict(zip(self.keys, count()))
+        self._serials = np.frombuffer(stored_keys, state.NUMBERED)["number"].astype(np.int64)
+        self._times = np.array(times)  # of each record's last change; infinite in a gap
 
     def __len__(self) -> int:
         return len(self.row_by_key)
@@ -46,10 +52,17 @@ class Catalog:
         return self._times[: len(self.keys)]
 
     def append(self, record: Record, at: float) -> int:
-        key = state.numbered(state.RECORDS, self.next_serial)
-        self._store.staged[key] = state.pack_record(record, float(at))
-        self.next_serial += 1
-        return self._enter(record.key, self.next_serial - 1, at)
+        serial, row = self.next_serial, len(self.keys)
+        stored = state.pack_record(record, float(at))
+        self._store.staged[state.numbered(state.RECORDS, serial)] = stored
+        key = RecordKey(sys.intern(record.key.source), record.key.id)
+        self.keys.append(key)
+        self.row_by_key[key] = row
+        if row == len(self._serials):
+            self._serials = with_room(self._serials, row + 1024)
+            self._times = with_room(self._times, row + 1024)
+        self._serials[row], self._times[row], self.next_serial = serial, at, serial + 1
+        return row
 
     def remove(self, row: int) -> None:
         if self.row_by_key[self.keys[row]] == row:  # else a newer version has taken the key
@@ -80,19 +93,10 @@ class Catalog:
         """The rows' records. A gap gives one with no values, which matches nothing."""
         rows = np.asarray(rows, np.int64)
         is_live = self._times[rows] < np.inf
-        keys = [state.numbered(state.RECORDS, n) for n in self._serials[rows[is_live]].tolist()]
+        keys = state.all_numbered(state.RECORDS, self._serials[rows[is_live]])
         stored = map(state.unpack_record, self._store.get_many(keys))
         return [next(stored)[0] if live else _GAP for live in is_live.tolist()]
 
     def record(self, row: int) -> Record:
         data = self._store.get(state.numbered(state.RECORDS, int(self._serials[row])))
         return state.unpack_record(data)[0] if data else _GAP
-
-    def _enter(self, key: RecordKey, serial: int, at: float) -> int:
-        row = self.row_by_key[key] = len(self.keys)
-        self.keys.append(key)
-        if row == len(self._serials):
-            self._serials = with_room(self._serials, row + 1024)
-            self._times = with_room(self._times, row + 1024)
-        self._serials[row], self._times[row] = serial, at
-        return row

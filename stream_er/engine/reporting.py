@@ -1,6 +1,7 @@
 """Turning the resolver's changes into events and writes to the store."""
 
 import math
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -44,6 +45,7 @@ class Reporter:
     def __init__(self, store: Store, catalog: Catalog, resolver: Resolver, last_event: int) -> None:
         self._store, self._catalog, self._resolver = store, catalog, resolver
         self.last_event = last_event
+        self.is_heard = True  # if not, changes are saved and counted, but give no events
         self._events: list[Event] = []
 
     def take_events(self) -> list[Event]:
@@ -65,22 +67,36 @@ class Reporter:
         if replaced:
             lines = _without_flicker(lines, *replaced)
         # An order that does not depend on how the graph happens to lie in memory.
-        lines = lines[np.lexsort(lines[:, [2, 4, 3, 1, 0]].T)]
-        keys, last_move, moved = self._catalog.keys, None, []
-        for step, kind, row, first, second in lines.tolist():
-            if kind not in _MOVES:
-                self._tell_pair(kind, row, first, second, model)
-            elif last_move == (step, kind, first, second):
-                moved.append(keys[row])
-            else:
-                last_move, moved = (step, kind, first, second), [keys[row]]
+        lines = lines[np.lexsort([lines[:, column] for column in (2, 4, 3, 1, 0)])]
+        steps, kinds, rows, firsts, seconds = lines.T
+        for retired, successor in lines[kinds == change.MERGED, 3:].tolist():
+            self._store.staged[state.numbered(state.SUCCESSORS, retired)] = successor.to_bytes(8)
+        # Records that make the same move in one step share an event.
+        begins = kinds >= change.MATCH_RETRACTED
+        begins[:1] = True
+        for column in (steps, kinds, firsts, seconds):
+            begins[1:] |= column[1:] != column[:-1]
+        if self.is_heard:
+            self._tell(lines[begins], rows, np.flatnonzero(begins), model)
+        else:
+            self.last_event += int(begins.sum())
+
+    def _tell(self, lines: Array, rows: Array, starts: Array, model: str) -> None:
+        """One event for each line. Its rows begin at its start."""
+        keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
+        spans = pairwise([*starts.tolist(), len(keys)])
+        for (start, end), kind, row, first, second in zip(
+            spans, *lines.T[1:].tolist(), strict=True
+        ):
+            if kind in _MOVES:
                 previous = entity_id(first) if first != NONE else None
                 entity = entity_id(second) if second != NONE else None
+                moved = keys[start:end]
                 self._events.append(
                     EntityEvent(self._next_id(), _MOVES[kind], moved, previous, entity, model)
                 )
-                if kind == change.MERGED:
-                    self._store.staged[state.numbered(state.SUCCESSORS, first)] = second.to_bytes(8)
+            else:
+                self._tell_pair(kind, row, first, second, model)
 
     def _tell_pair(self, kind: int, a: int, b: int, score: int, model: str) -> None:
         keys = self._catalog.keys
@@ -98,7 +114,7 @@ class Reporter:
 
     def _save(self, rows: Array) -> None:
         serials = self._catalog.serials
-        keys = [state.numbered(state.PAIRS, serial) for serial in serials[rows].tolist()]
+        keys = state.all_numbered(state.PAIRS, serials[rows])
         self._store.staged.update(zip(keys, pack(self._resolver.graph, rows, serials), strict=True))
 
     def _next_id(self) -> int:

@@ -13,12 +13,15 @@ function of the records and the model, and are filled again from them when a sto
 """
 
 import hashlib
+import sys
 from collections.abc import Iterator
 from itertools import count, takewhile
 
 import msgspec
+import numpy as np
 
 from stream_er.errors import StoreError
+from stream_er.kernels import Array
 from stream_er.models import Model
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.storage import Store
@@ -26,6 +29,7 @@ from stream_er.storage import Store
 RECORDS, PAIRS, JUDGEMENTS, SUCCESSORS, REMATCHED = b"r", b"p", b"j", b"s", b"n"
 PART_BYTES = 512 * 1024  # so that each value fits a Kafka message
 _HEADER, _BUNDLES = b"h", b"b"
+NUMBERED = np.dtype([("prefix", "S1"), ("number", ">u8")])
 
 
 class GenerationState(msgspec.Struct):
@@ -51,10 +55,17 @@ class Header(msgspec.Struct):
 encode = msgspec.msgpack.Encoder(order="deterministic").encode
 _encode_in_order = msgspec.msgpack.Encoder().encode
 _decode_record = msgspec.msgpack.Decoder(tuple[str, str, dict[str, str], float]).decode
+_decode_head = msgspec.msgpack.Decoder(tuple[str, str, msgspec.Raw, float]).decode
 
 
 def numbered(prefix: bytes, number: int) -> bytes:
     return prefix + number.to_bytes(8)
+
+
+def all_numbered(prefix: bytes, numbers: Array) -> list[bytes]:
+    keys = np.empty(len(numbers), NUMBERED)
+    keys["prefix"], keys["number"] = prefix, numbers
+    return keys.view(f"V{keys.itemsize}").tolist()  # type: ignore[no-any-return]
 
 
 def read_header(store: Store) -> Header | None:
@@ -75,6 +86,12 @@ def pack_record(record: Record, at: float) -> bytes:
 def unpack_record(data: bytes) -> tuple[Record, float]:
     source, record_id, values, at = _decode_record(data)
     return Record(RecordKey(source, record_id), values), at
+
+
+def unpack_key(data: bytes) -> tuple[RecordKey, float]:
+    """As `unpack_record`, but it skips the values. Keys share the text of their source."""
+    source, record_id, _, at = _decode_head(data)
+    return RecordKey(sys.intern(source), record_id), at
 
 
 def judgement_key(judgement: Judgement) -> bytes:

@@ -18,6 +18,8 @@ _NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 
 def escape_cell(text: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    if text[:1].isalnum():  # most cells, and far quicker than the pattern
+        return text
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 

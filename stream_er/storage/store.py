@@ -38,9 +38,19 @@ class Store:
         return self.staged[key] if key in self.staged else self._db.get(key)
 
     def get_many(self, keys: list[bytes]) -> list[bytes]:
-        """The values of keys that all exist."""
-        on_disk = iter(self._db.get([key for key in keys if key not in self.staged]) or ())
-        return [self.staged.get(key) or next(on_disk) for key in keys]
+        """The values of keys that all exist. It is quickest for keys that follow one another."""
+        values, staged, cursor = [], self.staged, None
+        for key in keys:
+            if (value := staged.get(key)) is None:
+                cursor = cursor or self._db.iter()
+                if cursor.key() != key:
+                    cursor.seek(key)
+                    if cursor.key() != key:
+                        raise StoreError(f"the store {self.directory} has lost the key {key!r}")
+                value = cursor.value()
+                cursor.next()
+            values.append(value)
+        return values
 
     def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         """Committed items under `prefix` in key order, from the key `prefix + start`."""

@@ -14,7 +14,7 @@ from stream_er.models import Model
 from stream_er.records import Judgement, Record, Rules
 from stream_er.storage import Store
 
-MAX_RECORDS = 200_000  # that a model is adapted to, so that training takes bounded memory
+MAX_RECORDS = 100_000  # that a model is adapted to, so that training takes bounded memory
 RECENT = 200
 
 
@@ -68,9 +68,9 @@ class Snapshot:
         bound = 2**32 * MAX_RECORDS / max(self.header.record_count, 1)
         chosen = []
         for _, data in self.store.scan(state.RECORDS):
-            record = state.unpack_record(data)[0]
+            key = state.unpack_key(data)[0]
             # A checksum of similar keys is not random enough to sample by.
-            order = tie_of(record.key) * 0x9E3779B1 % 2**32
-            if order < bound or record.key in judged:
-                chosen.append((order, record.key, record))
-        return [record for _, _, record in sorted(chosen)]
+            order = tie_of(key) * 0x9E3779B1 % 2**32
+            if order < bound or key in judged:
+                chosen.append((order, key, data))
+        return [state.unpack_record(data)[0] for _, _, data in sorted(chosen)]

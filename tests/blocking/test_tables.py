@@ -7,8 +7,7 @@ import numpy as np
 from stream_er.blocking import Bands
 from stream_er.blocking.tables import (
     empty_tables,
-    has_room,
-    insert,
+    file_row,
     member,
     place_of,
     remove,
@@ -24,11 +23,7 @@ from stream_er.synthetic import people
 @numba.njit
 def try_to_file(tables, row, keys):
     places = np.array([place_of(tables.buckets, key) for key in keys])
-    if not has_room(tables, places, len(keys)):
-        return False
-    for i, key in enumerate(keys):
-        insert(tables, places[i], key, row)
-    return True
+    return file_row(tables, row, keys, places)
 
 
 @numba.njit
