@@ -79,7 +79,7 @@ def _bit_count(typing_context: Any, bits: Any) -> Any:
 
 @leaf
 def bit_count(bits: int) -> int:
-    return _bit_count(bits)  # type: ignore[call-arg, no-any-return]
+    return _bit_count(bits)  # type: ignore[call-arg]
 
 
 @leaf

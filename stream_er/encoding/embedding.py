@@ -90,7 +90,7 @@ def _embed(
                 _add(total, vectors, at, damping)
             else:  # the mean of its subwords' vectors, as in fastText
                 count = _list_subwords(encoded.text, record.text + word.text, word.length, runs)
-                weight = np.float32(damping / count)
+                weight = damping / np.float32(count)
                 for i in range(count):
                     _add(total, subword_vectors, runs[i], weight)
         along = squares = 0.0

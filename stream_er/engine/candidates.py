@@ -1,15 +1,18 @@
 """Encoding, blocking and comparison over one growing list of rows."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from stream_er.blocking import Bands, Blocker
 from stream_er.blocking.screen import OPEN, Screen
 from stream_er.comparison import Comparer
-from stream_er.encoding import EncodedRows, Encoder
+from stream_er.encoding import Encoded, EncodedRows, Encoder
 from stream_er.kernels import Array, with_room
 from stream_er.records import Record, Rules
+
+_PART = 2000  # records encoded at a time: enough to hide Python's cost, few enough to stay in cache
 
 
 class Candidates:
@@ -29,19 +32,24 @@ class Candidates:
 
     def add(self, records: Sequence[Record], *, probe: bool = True) -> tuple[Array, Array]:
         """File records as the next rows, and pair each with candidates among earlier rows."""
-        rows = self.stage(records)
-        self._encoded.keep_staged()
-        arrays = self._encoded.arrays
-        return self._blocker.visit(arrays, self._apart, rows, probe=probe, insert=True)
+        parts = [records[start : start + _PART] for start in range(0, len(records) or 1, _PART)]
+        pairs = []
+        # Encoding is mostly Python, and probing frees the GIL, so a second core runs ahead.
+        with ThreadPoolExecutor(1) as ahead:
+            encodings = (ahead.map if len(parts) > 1 else map)(self._encoder.encode, parts)
+            for part, encoded in zip(parts, encodings, strict=True):
+                rows = self._stage(part, encoded)
+                self._encoded.keep_staged()
+                arrays = self._encoded.arrays
+                pairs.append(
+                    self._blocker.visit(arrays, self._apart, rows, probe=probe, insert=True)
+                )
+        rows, partners = map(np.concatenate, zip(*pairs, strict=True))
+        return rows, partners
 
     def stage(self, records: Sequence[Record]) -> Array:
         """Rows for records that are only to be probed or compared, valid until the next call."""
-        rows = np.arange(len(self), len(self) + len(records))
-        self._encoded.stage(self._encoder.encode(records))
-        self._apart = with_room(self._apart, len(self) + len(records))
-        if self._rules.link_only or self._rules.unique_sources:
-            self._apart[rows] = [self._apart_number(record.key.source) for record in records]
-        return rows
+        return self._stage(records, self._encoder.encode(records))
 
     def probe(self, rows: Array) -> tuple[Array, Array]:
         """Pair rows with candidates among all others."""
@@ -56,6 +64,14 @@ class Candidates:
 
     def compare(self, rows: Array, partners: Array) -> Array:
         return self._comparer.compare(self._encoded.arrays, rows, partners)
+
+    def _stage(self, records: Sequence[Record], encoded: Encoded) -> Array:
+        rows = np.arange(len(self), len(self) + len(records))
+        self._encoded.stage(encoded)
+        self._apart = with_room(self._apart, len(self) + len(records))
+        if self._rules.link_only or self._rules.unique_sources:
+            self._apart[rows] = [self._apart_number(record.key.source) for record in records]
+        return rows
 
     def _apart_number(self, source: str) -> int:
         if not self._rules.link_only and source not in self._rules.unique_sources:

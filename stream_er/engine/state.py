@@ -65,7 +65,7 @@ def numbered(prefix: bytes, number: int) -> bytes:
 def all_numbered(prefix: bytes, numbers: Array) -> list[bytes]:
     keys = np.empty(len(numbers), NUMBERED)
     keys["prefix"], keys["number"] = prefix, numbers
-    return keys.view(f"V{keys.itemsize}").tolist()  # type: ignore[no-any-return]
+    return keys.view(f"V{keys.itemsize}").tolist()
 
 
 def read_header(store: Store) -> Header | None:
