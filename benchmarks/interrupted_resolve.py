@@ -36,7 +36,9 @@ class Trial(NamedTuple):
 class Resolve:
     """One command, which starts from a copy of the store `before`, or from none."""
 
-    def __init__(self, directory: Path, records: Iterable[Record], before: Path | None) -> None:
+    def __init__(
+        self, directory: Path, records: Iterable[Record], before: Path | None, *options: str
+    ) -> None:
         self.state, self._before = directory / "state", before
         self._out, self._events = directory / "out.csv", directory / "events.jsonl"
         directory.mkdir()
@@ -44,7 +46,7 @@ class Resolve:
         rows = ({"id": record.key.id, **record.values} for record in records)
         file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         self._arguments = ["resolve", str(file), f"--state={self.state}", f"--out={self._out}"]
-        self._arguments.append(f"--events={self._events}")
+        self._arguments += [f"--events={self._events}", *options]
 
     def reset(self) -> None:
         shutil.rmtree(self.state, ignore_errors=True)
@@ -90,14 +92,16 @@ class Resolve:
         return f"{header.next_serial} stored, {newest.next_serial} matched by model {model}"
 
 
-def trials(directory: Path, record_count: int, count: int, seed: int) -> Iterator[Trial]:
+def trials(
+    directory: Path, record_count: int, count: int, seed: int, *options: str
+) -> Iterator[Trial]:
     """Half fill a new store. The others add to one, and update a tenth of its records."""
     dice = random.Random(seed)
     records = [record for record, _ in people(record_count, seed)]
     first = records[: record_count // 2]
     updates = [Record(old.key, dice.choice(records).values) for old in first[::10]]
-    new = Resolve(directory / "new", first, None)
-    grown = Resolve(directory / "grown", [*updates, *records[len(first) :]], new.state)
+    new = Resolve(directory / "new", first, None, *options)
+    grown = Resolve(directory / "grown", [*updates, *records[len(first) :]], new.state, *options)
     for scenario, resolve in ("a new store", new), ("updates and additions", grown):
         resolve.reset()
         seconds, expected = resolve.run()[1], resolve.result()
@@ -117,10 +121,13 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=24_000)
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--pin-model", action="store_true", help="or else most kills strike during training"
+    )
     options = parser.parse_args()
-    done = []
+    extra, done = ["--pin-model"] * options.pin_model, []
     with tempfile.TemporaryDirectory() as directory:
-        for trial in trials(Path(directory), options.records, options.trials, options.seed):
+        for trial in trials(Path(directory), options.records, options.trials, options.seed, *extra):
             done.append(trial)
             print("same" if trial.is_same else "DIFFERENT", *trial[:2], sep="\t", flush=True)
     same, kills = sum(item.is_same for item in done), sum(len(item.stages) for item in done)

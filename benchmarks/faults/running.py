@@ -1,0 +1,131 @@
+"""One run: start the service, stream through the faults, stop it, and judge its topics."""
+
+import logging
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.faults import checker, evidence, workload
+from benchmarks.faults.feeder import Feeder
+from benchmarks.faults.fleet import Broker, Member, supervised
+from benchmarks.faults.injecting import FAULTS
+from benchmarks.faults.replay import replay
+from benchmarks.faults.scene import PATIENCE_SECONDS, Scene
+from stream_er.queries.consistency import check
+from stream_er.settings.kafka import KafkaSettings
+from stream_er_agents.cluster import Cluster
+
+logger = logging.getLogger(__name__)
+
+_PREFIX = "faults"
+_SLICE_SECONDS = 1.5
+_OVERLAP_SHARE = 0.3  # of the faults, which strike before the last one's backlog is cleared
+
+
+@dataclass(frozen=True)
+class Plan:
+    operations: int = 100_000
+    faults: int = 40
+    workers: int = 3
+    shards: int = 4
+    seed: int = 1
+    session_seconds: float = 6
+    kinds: tuple[str, ...] = tuple(FAULTS)
+    without: tuple[str, ...] = ()  # the safeguards to remove
+
+    def schedule(self) -> list[str]:
+        """Every kind equally often, in a seeded order."""
+        kinds = [self.kinds[number % len(self.kinds)] for number in range(self.faults)]
+        return random.Random(self.seed).sample(kinds, len(kinds))
+
+
+@dataclass
+class Outcome:
+    topics: evidence.Topics
+    sent: list[tuple[str, int, int]]
+    replayed: checker.Replayed
+    findings: dict[str, list[Any]]
+    exits: Counter[str]  # why processes ended by themselves
+
+
+def run(plan: Plan, directory: Path) -> Outcome:
+    with ExitStack() as stack:
+        scene = _start(plan, directory, stack)
+        _stream(plan, scene)
+        unclean = _stop(scene)
+        sent, topics = scene.feeder.confirmed(), evidence.read_topics(scene.broker.address, _PREFIX)
+    entries = evidence.log_entries(topics)
+    logger.info("Replaying %d entries", len(entries))
+    replayed = replay(entries, plan.shards, directory / "replay")
+    findings = checker.findings(topics, sent, entries, replayed)
+    if unclean:
+        findings["workers that did not stop cleanly"] = unclean
+    if damage := [problem for worker in scene.workers for problem in check(worker.state)]:
+        findings["damaged stores"] = damage
+    lines = (line for member in (*scene.workers, scene.retrainer) for line in member.exits)
+    return Outcome(topics, sent, replayed, findings, Counter(map(_without_time, lines)))
+
+
+def _start(plan: Plan, directory: Path, stack: ExitStack) -> Scene:
+    broker = Broker(directory / "broker")
+    stack.callback(broker.kill)
+    kafka = KafkaSettings(broker.address, _PREFIX, session_seconds=plan.session_seconds)
+    cluster = stack.enter_context(closing(Cluster(kafka)))
+    operations = workload.operations(plan.operations, plan.seed)
+    feeder = stack.enter_context(closing(Feeder(cluster, operations)))
+    settings = {
+        "kafka__brokers": broker.address,
+        "kafka__prefix": _PREFIX,
+        "kafka__shards": plan.shards,
+        "kafka__session_seconds": plan.session_seconds,
+        "kafka__golden": "true",
+        "kafka__log_format": "text",
+        # Each new label makes retraining due, and each new model rematches the store.
+        "kafka__retrain_seconds": max(5, plan.operations / 1000),
+        "web__port": 0,
+    }
+    workers = [
+        Member("worker", directory / f"worker-{number}", settings, plan.without)
+        for number in range(plan.workers)
+    ]
+    retrainer = Member("retrainer", directory / "retrainer", settings, ())
+    stack.enter_context(supervised([*workers, retrainer]))
+    dice = random.Random(plan.seed)
+    return Scene(dice, kafka, broker, workers, retrainer, feeder)
+
+
+def _stream(plan: Plan, scene: Scene) -> None:
+    """Each fault strikes while a slice of the operations is being sent."""
+    size = plan.operations // (plan.faults + 2)
+    scene.feeder.feed(size)
+    with ThreadPoolExecutor(1) as thread:
+        for number, kind in enumerate(plan.schedule()):
+            if scene.dice.random() >= _OVERLAP_SHARE or not number:
+                scene.catch_up()
+            feeding = thread.submit(scene.feeder.feed, size, _SLICE_SECONDS)
+            time.sleep(scene.dice.uniform(0.1, 0.9) * _SLICE_SECONDS)
+            logger.info("Fault %d of %d: %s", number + 1, plan.faults, kind)
+            FAULTS[kind](scene)
+            feeding.result()
+    scene.feeder.feed(None)
+
+
+def _stop(scene: Scene) -> list[str]:
+    """Gives the workers that SIGTERM did not end with status 0."""
+    scene.catch_up()
+    scene.retrainer.retire().kill()
+    scene.retrainer.process.wait()
+    scene.catch_up(with_rematch=True)
+    scene.until("the workers to serve", lambda: all(w.is_serving for w in scene.workers))
+    for worker in scene.workers:
+        worker.retire().terminate()
+    return [worker.state.name for worker in scene.workers if worker.process.wait(PATIENCE_SECONDS)]
+
+
+def _without_time(line: str) -> str:
+    return line.partition(" ")[2][:160]
