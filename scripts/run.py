@@ -1,8 +1,9 @@
 """Set up a virtual environment in this checkout, and run the demo or the tests in it.
 
-Usage: python3 scripts/run.py demo|test [ARGUMENTS...]
+Usage: python3 scripts/run.py demo|test|test-all [ARGUMENTS...]
 
 It needs only Python 3.11 or later. Other arguments go to `stream-er demo` or to pytest.
+`test-all` also installs PyTorch, which is 5 GB on Linux, so that no training test is skipped.
 """
 
 import hashlib
@@ -16,7 +17,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
-COMMANDS = {"demo": (".", ["stream_er", "demo"]), "test": (".[dev]", ["pytest"])}
+COMMANDS = {
+    "demo": (".", ["stream_er", "demo"]),
+    "test": (".[dev]", ["pytest"]),
+    "test-all": (".[dev,siamese]", ["pytest"]),
+}
 
 
 def digest_of(files: Iterable[Path]) -> str:
@@ -30,8 +35,8 @@ def install(target: str) -> None:
     stamp = ENVIRONMENT / f"installed-{wanted}{target}"
     if not stamp.exists():
         print("Installing into .venv; this takes a minute.", flush=True)
-        pip = [PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", "-e", target]
-        if subprocess.run(pip, cwd=ROOT).returncode:
+        pip = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt"]
+        if subprocess.run([*pip, "-e", target], cwd=ROOT).returncode:
             sys.exit("The installation failed.")
         stamp.touch()
 

@@ -1,0 +1,1 @@
+"""The Siamese encoder on its article's pianos, and on labelled sets."""

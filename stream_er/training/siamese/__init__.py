@@ -1,0 +1,7 @@
+"""Training a Siamese network. Only `network` and `fitting` import PyTorch."""
+
+from stream_er.training.siamese.examples import Examples
+from stream_er.training.siamese.recipe import Recipe
+from stream_er.training.siamese.training import require_torch, train, train_on_study
+
+__all__ = ["Examples", "Recipe", "require_torch", "train", "train_on_study"]
