@@ -40,13 +40,13 @@ class Resolve:
         self, directory: Path, records: Iterable[Record], before: Path | None, *options: str
     ) -> None:
         self.state, self._before = directory / "state", before
-        self._out, self._events = directory / "out.csv", directory / "events.jsonl"
+        self._out, self._lock = directory / "out.csv", self.state / "rocksdb" / "LOCK"
         directory.mkdir()
         file = directory / "people.jsonl"
         rows = ({"id": record.key.id, **record.values} for record in records)
         file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         self._arguments = ["resolve", str(file), f"--state={self.state}", f"--out={self._out}"]
-        self._arguments += [f"--events={self._events}", *options]
+        self._arguments += options
 
     def reset(self) -> None:
         shutil.rmtree(self.state, ignore_errors=True)
@@ -55,11 +55,11 @@ class Resolve:
             shutil.copytree(self._before, self.state)
 
     def run(self, kill_after: float | None = None) -> tuple[bool, float]:
-        """Whether it was killed, and how long it ran. Its imports are not counted."""
-        self._events.unlink(missing_ok=True)
+        """Whether it was killed, and how long it ran, from when it began to open the store."""
+        self._lock.unlink(missing_ok=True)
         command = [sys.executable, "-m", "stream_er", *self._arguments]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            while not self._events.exists() and process.poll() is None:  # made before the store
+            while not self._lock.exists() and process.poll() is None:
                 time.sleep(0.002)
             started = time.monotonic()
             with suppress(subprocess.TimeoutExpired):
@@ -104,14 +104,18 @@ def trials(
     grown = Resolve(directory / "grown", [*updates, *records[len(first) :]], new.state, *options)
     for scenario, resolve in ("a new store", new), ("updates and additions", grown):
         resolve.reset()
-        seconds, expected = resolve.run()[1], resolve.result()
+        resolve.finish()  # this also compiles the kernels, which must not be timed
+        expected = resolve.result()
+        resolve.reset()
+        seconds = resolve.run()[1]
         for _ in range(count // 2):
-            resolve.reset()
-            stages = []
-            for _ in range(dice.randint(1, _MOST_KILLS)):
-                if not resolve.run(kill_after=dice.uniform(0, seconds))[0]:
-                    break
-                stages.append(resolve.stage())
+            stages: list[str] = []
+            while not stages:  # a run may be quicker than the one that was timed
+                resolve.reset()
+                for _ in range(dice.randint(1, _MOST_KILLS)):
+                    if not resolve.run(kill_after=dice.uniform(0, seconds))[0]:
+                        break
+                    stages.append(resolve.stage())
             resolve.finish()
             yield Trial(scenario, stages, resolve.result() == expected)
 

@@ -57,6 +57,8 @@ def run(plan: Plan, directory: Path) -> Outcome:
     with ExitStack() as stack:
         scene = _start(plan, directory, stack)
         _stream(plan, scene)
+        _finish(scene)
+        damage = check(scene.resolver().state)  # another worker's copy may be catching up
         unclean = _stop(scene)
         sent, topics = scene.feeder.confirmed(), evidence.read_topics(scene.broker.address, _PREFIX)
     entries = evidence.log_entries(topics)
@@ -65,8 +67,8 @@ def run(plan: Plan, directory: Path) -> Outcome:
     findings = checker.findings(topics, sent, entries, replayed)
     if unclean:
         findings["workers that did not stop cleanly"] = unclean
-    if damage := [problem for worker in scene.workers for problem in check(worker.state)]:
-        findings["damaged stores"] = damage
+    if damage:
+        findings["kinds of damage in the resolver's store"] = damage
     lines = (line for member in (*scene.workers, scene.retrainer) for line in member.exits)
     return Outcome(topics, sent, replayed, findings, Counter(map(_without_time, lines)))
 
@@ -115,12 +117,15 @@ def _stream(plan: Plan, scene: Scene) -> None:
     scene.feeder.feed(None)
 
 
-def _stop(scene: Scene) -> list[str]:
-    """Gives the workers that SIGTERM did not end with status 0."""
+def _finish(scene: Scene) -> None:
     scene.catch_up()
     scene.retrainer.retire().kill()
     scene.retrainer.process.wait()
     scene.catch_up(with_rematch=True)
+
+
+def _stop(scene: Scene) -> list[str]:
+    """Gives the workers that SIGTERM did not end with status 0."""
     scene.until("the workers to serve", lambda: all(w.is_serving for w in scene.workers))
     for worker in scene.workers:
         worker.retire().terminate()

@@ -1,4 +1,4 @@
-"""Looking after a state directory: `backup`, `restore` and `check`."""
+"""Looking after a store: `backup`, `restore` and `check`."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +14,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @state_option
 @click.option("--out", type=_FILE, required=True, help="The file to write. It must not exist.")
 def backup(state: Path, out: Path) -> None:
-    """Copy a state directory into one file. It may be in use."""
+    """Copy a store into one file. It may be in use."""
     from stream_er.storage import backups
 
     backups.back_up(state, out)
@@ -35,7 +35,7 @@ def restore(file: Path, state: Path) -> None:
 @click.command()
 @state_option
 def check(state: Path) -> None:
-    """Look for damage in a state directory. It may be in use."""
+    """Look for damage in a store. It may be in use."""
     from stream_er.queries import consistency
 
     problems = consistency.check(state)

@@ -18,29 +18,27 @@ from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.storage.frozen import DamageError, FrozenStore, stores_under
+from stream_er.storage.frozen import DamageError, FrozenStore
 
 _LABELS = {MATCH: "match", DISTINCT: "distinct"}
 
 
 def check(directory: str | PathLike[str]) -> list[str]:
-    """The problems of a state directory, which may be in use. Nothing is changed."""
-    problems: list[str] = []
-    for path in stores_under(Path(directory)):
-        try:
-            with FrozenStore(path) as store:
-                deque(store.scan(b""), maxlen=0)
-                problems += (f"the store {path}: {problem}" for problem in _problems(store))
-        except DamageError as error:
-            problems.append(str(error))
-        except msgspec.DecodeError as error:
-            problems.append(f"the store {path}: a value is malformed ({error})")
-    return problems
+    """The problems of a store, which may be in use. Nothing is changed."""
+    try:
+        with FrozenStore(Path(directory)) as store:
+            deque(store.scan(b""), maxlen=0)
+            return _problems(store)
+    except DamageError as error:
+        return [str(error)]
+    except msgspec.DecodeError as error:
+        return [f"a value is malformed: {error}"]
 
 
 def _problems(store: Store) -> list[str]:
     if (header := state.read_header(store)) is None:
-        return ["its header is missing"] if any(store.scan(state.PAIRS)) else []
+        # A worker that has only ever held shards has an empty store.
+        return ["its header is missing"] if any(store.scan(state.RECORDS)) else []
     # Kernels do not check bounds, so the engine loads only what has passed these.
     if problems := [*_in_models(store, header), *_in_rows(store, header)]:
         return problems

@@ -1,7 +1,7 @@
-"""A state directory as one file.
+"""A store as one file.
 
 The file is gzip, whose checksum shows damage and truncation. It holds a signature and then frames,
-each a length in 4 bytes and MessagePack: the head first, then batches of the stores' items.
+each a length in 4 bytes and MessagePack: the head first, then batches of the store's items.
 Only current values are copied, so a backup holds no record that was deleted before it.
 """
 
@@ -11,14 +11,14 @@ import tempfile
 import time
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 
 from stream_er.errors import StoreError
-from stream_er.storage.frozen import FrozenStore, refuse_newer, stores_under
+from stream_er.storage.frozen import FrozenStore, refuse_newer
 from stream_er.storage.store import STORE_FORMAT, Store
 
 BACKUP_FORMAT = 1
@@ -34,7 +34,6 @@ class Backup(msgspec.Struct):
     version: int
     store_format: int
     made_at: float
-    stores: list[str]  # their places in the state directory
 
 
 class _Version(msgspec.Struct):
@@ -47,18 +46,17 @@ def back_up(directory: str | PathLike[str], file: str | PathLike[str]) -> Backup
     if file.exists():
         raise StoreError(f"{file} exists, and a backup replaces nothing: give another name")
     file.parent.stat()
-    with ExitStack() as stack:
-        stores = [stack.enter_context(FrozenStore(path)) for path in stores_under(directory)]
-        places = [store.directory.relative_to(directory).as_posix() for store in stores]
-        head = Backup(BACKUP_FORMAT, STORE_FORMAT, time.time(), places)
-        folder = stack.enter_context(tempfile.TemporaryDirectory(".backup", ".", file.parent))
+    head = Backup(BACKUP_FORMAT, STORE_FORMAT, time.time())
+    with (
+        FrozenStore(directory) as store,
+        tempfile.TemporaryDirectory(".backup", ".", file.parent) as folder,
+    ):
         draft = Path(folder, file.name)
         draft.touch(0o600)  # as private as the store
         with draft.open("wb") as raw:
             with gzip.GzipFile("", "wb", 1, raw) as packed:
                 packed.write(_SIGNATURE + _frame(head))
-                for number, store in enumerate(stores):
-                    packed.writelines(_frame((number, items)) for items in _batches(store))
+                packed.writelines(map(_frame, _batches(store)))
             raw.flush()
             os.fsync(raw.fileno())
         draft.rename(file)
@@ -66,7 +64,7 @@ def back_up(directory: str | PathLike[str], file: str | PathLike[str]) -> Backup
 
 
 def restore(file: str | PathLike[str], directory: str | PathLike[str]) -> Backup:
-    """Into a directory that is empty or absent. The stores appear only when they are whole."""
+    """Into a directory that is empty or absent. The store appears only when it is whole."""
     directory, file = Path(directory), Path(file)
     if directory.exists() and any(directory.iterdir()):
         raise StoreError(f"{directory} is not empty, and a restore replaces nothing")
@@ -75,10 +73,10 @@ def restore(file: str | PathLike[str], directory: str | PathLike[str]) -> Backup
             head = _head(next(frames, b""), file)
             directory.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(".restore", ".", directory) as draft:
-                _fill([Path(draft, place) for place in head.stores], frames)
+                _fill(Path(draft), frames)
                 for entry in Path(draft).iterdir():
                     entry.rename(directory / entry.name)
-    except (gzip.BadGzipFile, zlib.error, EOFError, IndexError, msgspec.DecodeError) as error:
+    except (gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError) as error:
         raise StoreError(f"{file} is damaged, or is not a stream-er backup") from error
     return head
 
@@ -115,15 +113,11 @@ def _head(frame: bytes, file: Path) -> Backup:
         )
     head = msgspec.msgpack.decode(frame, type=Backup)
     refuse_newer(head.store_format, f"the store in {file}")
-    if any(place.is_absolute() or ".." in place.parts for place in map(Path, head.stores)):
-        raise StoreError(f"the backup {file} names a place outside its state directory")
     return head
 
 
-def _fill(directories: list[Path], frames: Iterator[bytes]) -> None:
-    with ExitStack() as stack:
-        stores = [stack.enter_context(Store(directory)) for directory in directories]
+def _fill(directory: Path, frames: Iterator[bytes]) -> None:
+    with Store(directory) as store:
         for frame in frames:
-            number, items = msgspec.msgpack.decode(frame, type=tuple[int, _Items])
-            stores[number].staged.update(items)
-            stores[number].commit()
+            store.staged.update(msgspec.msgpack.decode(frame, type=_Items))
+            store.commit()

@@ -11,13 +11,6 @@ from stream_er.storage.store import STORE_FORMAT, Store
 _ATTEMPTS = 10
 
 
-def stores_under(directory: Path) -> list[Path]:
-    """A state directory may be a store, and a worker's may hold several."""
-    if stores := sorted(path.parent for path in directory.rglob("rocksdb") if path.is_dir()):
-        return stores
-    raise StoreError(f"there is no store in {directory}")
-
-
 def refuse_newer(found: int, what: str) -> None:
     if found > STORE_FORMAT:
         raise StoreError(
@@ -54,6 +47,8 @@ class FrozenStore(Store):
 def _open_between_flushes(directory: Path) -> rocksdict.Rdict:
     """A writer deletes a file only after it adds to the manifest, so that must hold still."""
     path = directory / "rocksdb"
+    if not path.is_dir():
+        raise StoreError(f"there is no store in {directory}")
     options = rocksdict.Options(raw_mode=True)
     options.set_max_open_files(-1)  # an open file can still be read after it is deleted
     # By default, RocksDB would silently drop all that follows damage in its write-ahead log.

@@ -49,12 +49,10 @@ def copy(run, sound):
 
 
 def test_a_restored_store_is_the_same(run, copy):
-    shutil.copytree(copy / "rocksdb", copy / "inner" / "rocksdb")
     run("backup --state s --out file")
     assert (run.directory / "file").stat().st_mode & 0o077 == 0
     assert "Restored again as it was at 20" in run("restore file --state again").stderr
-    for place in (".", "inner"):
-        assert contents(run.directory / "again" / place) == contents(copy / place)
+    assert contents(run.directory / "again") == contents(copy)
     run("check --state again")
 
 

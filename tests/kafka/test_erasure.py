@@ -11,7 +11,7 @@ from kafka.admin import ConfigResource
 from stream_er.encoding.words import split_words
 from stream_er.engine.state import read_header, read_model
 from stream_er.records import Record, RecordKey
-from stream_er.storage.frozen import FrozenStore, stores_under
+from stream_er.storage.frozen import FrozenStore
 from stream_er_agents.topics import specifications
 
 FORMER, LATEST, REFUSED = WORDS = "xylographer", "quidditative", "zugzwanged"
@@ -55,12 +55,8 @@ def telling_files(directory, pattern="**/*"):
 
 
 def kept_models(directory):
-    models = []
-    for path in stores_under(directory):
-        with FrozenStore(path) as store:
-            if header := read_header(store):
-                models += (read_model(store, version) for version in header.versions)
-    return models
+    with FrozenStore(directory) as store:
+        return [read_model(store, version) for version in read_header(store).versions]
 
 
 def knows(model, record):
@@ -76,7 +72,7 @@ def test_a_deleted_record_leaves_no_value_behind(service, records, broker_direct
     short = {f"kafka__{key}": value for key, value in SHORT.items()}
     twin = next(record for record in records if column in record.values)
     key = RecordKey(twin.key.source, "secret")
-    worker = service.worker(kafka__golden="true", **short)
+    worker = service.worker(kafka__golden="true", kafka__shards=2, **short)
     service.send_records([*records[:250], Record(key, twin.values | {column: FORMER})])
     service.settle()
     # With less in common, it is unsure of some of these, and asks for their review.
@@ -96,7 +92,8 @@ def test_a_deleted_record_leaves_no_value_behind(service, records, broker_direct
     topics = [name for name in service.admin.list_topics() if name.startswith(f"{prefix}.")]
     on_broker = f"data/{prefix}.*/*"
     holders = {name.removeprefix(f"{prefix}.") for name in telling_topics(service, topics)}
-    assert holders >= {"records", "log", "dead-letters", "changelog", "review", "golden"}
+    assert holders >= {"records", "log", "dead-letters", "from-resolver"}
+    assert holders >= {"changelog", "review", "golden"}
     assert telling_files(broker_directory, on_broker)
 
     for item in erased:
