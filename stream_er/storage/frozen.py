@@ -8,7 +8,7 @@ import rocksdict
 from stream_er.errors import StoreError
 from stream_er.storage.store import STORE_FORMAT, Store
 
-_ATTEMPTS = 10
+_ATTEMPTS = 100
 
 
 def refuse_newer(found: int, what: str) -> None:
