@@ -27,7 +27,7 @@ def plain(count: int) -> list[Values]:
 
 
 def long_text(count: int) -> list[Values]:
-    """Products with descriptions of 100 to 300 words."""
+    """Products with descriptions of 100 to 300 words, a few of them accented."""
     dice = Dice(1)
     brands, words = Words(dice, BRAND_ENDINGS, 500, 10), Words(dice, SURNAME_ENDINGS, 50_000, 3)
 

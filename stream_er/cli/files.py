@@ -123,7 +123,10 @@ def _write_assignments(store: "Deduplicator", out: Path) -> None:
 
 
 def _warn_of_idle_rules(store: "Deduplicator") -> None:
-    rules, sources = store.engine.rules, {key.source for key in store.engine.catalog.row_by_key}
+    rules = store.engine.rules
+    if not rules.link_only and not rules.unique_sources:
+        return  # finding the sources takes a pass over every key
+    sources = {key.source for key in store.engine.catalog.row_by_key}
     for missing in sorted(rules.unique_sources - sources):
         say(f"The unique source {missing!r} has no records yet.")
     if rules.link_only and len(sources) == 1:

@@ -24,7 +24,8 @@ class Activity:
     def add(self, events: list[Event]) -> None:
         """Call this on the event loop, once the events are committed."""
         now = time.time()
-        self.moves.extend((now, event) for event in events if type(event) is EntityEvent)
+        # Arrivals are most events. They are in no history, and would crowd out what is.
+        self.moves.extend((now, e) for e in events if type(e) is EntityEvent and e.previous_id)
         if alerts := [event for event in events if type(event) is MatchEvent]:
             self._alerts.extend(alerts)
             self.end += len(alerts)

@@ -54,6 +54,17 @@ def test_a_retired_id_leads_to_its_successor(api):
     assert history == [("merged", ""), ("match", "kim"), ("stored", ""), ("stored", "")]
 
 
+def test_arrivals_do_not_crowd_a_merge_out_of_the_history(state, monkeypatch):
+    monkeypatch.setattr("stream_er.web.activity._KEPT_MOVES", 2)
+    with served(state) as api:
+        api.add(ADA, "1")
+        api.add({"surname": "Zbigniewicz"}, "2")
+        api.post("/api/judgements", left=key("2"), right=key("1"), label="match")
+        for name in "345":
+            api.add(ADA, name)
+        assert "merged" in [item["kind"] for item in api.entity(key("1"))["history"]]
+
+
 def test_a_split_overrides_match_judgements_and_leaves_the_rest_together(api):
     api.add(ADA, "1", "2", "3")
     for left, right in ("12", "23"):

@@ -89,7 +89,7 @@ def _lasting_history(engine: Engine, rows: Array) -> list[Happening]:
 def _recent_history(own_id: str, moves: Sequence[tuple[float, EntityEvent]]) -> list[Happening]:
     history = []
     for at, move in moves:
-        if move.previous_id and own_id in (move.previous_id, move.entity_id):
+        if own_id in (move.previous_id, move.entity_id):
             kind = move.change if move.change in ("merged", "split") else "deleted"
             ids = move.previous_id, move.entity_id
             history.append(Happening(at, kind, move.records[:_NAMED], "", *ids))
