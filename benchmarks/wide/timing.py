@@ -6,7 +6,8 @@ from typing import NamedTuple
 from benchmarks.measuring import measured, percentile, seconds_of
 from benchmarks.wide.case import MOST_BATCHES, MOST_CALLS
 
-_ENOUGH_SECONDS = 0.3  # an operation is not called again after this
+# An operation is not called again once it has had both.
+_ENOUGH_CALLS, _ENOUGH_SECONDS = 5, 0.3
 
 
 class Operation(NamedTuple):
@@ -41,6 +42,8 @@ def time_calls(call: Callable[[int], object], most_calls: int, pid: int) -> Timi
         return Timing(cost.cpu, first, first)
     seconds = []
     with measured(pid) as cost:
-        while len(seconds) + 1 < most_calls and sum(seconds) < _ENOUGH_SECONDS:
-            seconds.append(seconds_of(call, len(seconds) + 1))
+        for number in range(1, most_calls):
+            seconds.append(seconds_of(call, number))
+            if number >= _ENOUGH_CALLS and sum(seconds) >= _ENOUGH_SECONDS:
+                break
     return Timing(cost.cpu / len(seconds), percentile(seconds, 50), first)
