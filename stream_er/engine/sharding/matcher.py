@@ -58,9 +58,7 @@ class ShardedMatcher:
             return of_plausible_rows(self.score(*(end[ends[0] != ends[1]] for end in ends)))
         if not len(rows):
             return np.zeros(0, SCORED)
-        keys = (Record(catalog.keys[row], {}) for row in rows.tolist())
-        serials = catalog.serials[rows].tolist()
-        self._tables.take([(REMOVE, *stored) for stored in zip(serials, keys, strict=True)])
+        self._tables.take([(REMOVE, serial, _BLANK) for serial in catalog.serials[rows].tolist()])
         return of_plausible_rows(self._pairs(neighbours, steps_of(PROBE, catalog, neighbours)))
 
     def search(self, records: Sequence[Record]) -> Array:
@@ -90,4 +88,4 @@ class ShardedMatcher:
 
 
 def _removal(serial: int, record: Record) -> list[Step]:
-    return [(REMOVE, serial, Record(record.key, {})), (PROBE, UNSTORED, record)]
+    return [(REMOVE, serial, _BLANK), (PROBE, UNSTORED, record)]

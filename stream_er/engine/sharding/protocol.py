@@ -3,15 +3,17 @@
 import msgspec
 import numpy as np
 
-from stream_er.engine.catalog import tie_of
 from stream_er.kernels import Array
-from stream_er.records import Record, RecordKey, Rules
+from stream_er.records import Record, Rules
 
 # What a step does. Every shard probes, and only the record's own shard files or removes it.
 PROBE, FILE, REMOVE = 1, 2, 4
-UNSTORED = -1  # the serial number and the shard of a record that is in no table
+UNSTORED = -1  # the serial number of a record that is in no table
+# Records are dealt to the shards in turn, this many at a time. Dealing by a hash of the key would
+# make a shard change between filing and probing at almost every record, at a kernel call each.
+_DEALT = 32
 
-STEP = np.dtype([("action", "u1"), ("serial", "<i8"), ("shard", "<i2")])
+STEP = np.dtype([("action", "u1"), ("serial", "<i8")])
 FOUND = np.dtype(
     [("step", "<i4"), ("partner", "<i8"), ("cosine", "<f4"), ("score", "<i2"), ("conflict", "?")]
 )
@@ -23,6 +25,7 @@ decode_records = msgspec.msgpack.Decoder(list[Record]).decode
 class Open(msgspec.Struct, tag="open"):
     """Start with empty tables."""
 
+    shard_count: int
     bundle: bytes
     rules: Rules
 
@@ -50,16 +53,5 @@ class Reply(msgspec.Struct, tag="reply"):
     found: bytes | None = None  # `FOUND`; none: the shard lacks the tables
 
 
-def shard_of(key: RecordKey, count: int) -> int:
-    return tie_of(key) % count
-
-
-def as_steps(steps: list[tuple[int, int, Record]], count: int) -> Array:
-    """From each step's action, serial number and record."""
-    return np.array(
-        [
-            (action, serial, UNSTORED if serial == UNSTORED else shard_of(record.key, count))
-            for action, serial, record in steps
-        ],
-        STEP,
-    )
+def shard_of(serials: Array, count: int) -> Array:
+    return np.where(serials == UNSTORED, UNSTORED, serials // _DEALT % count)

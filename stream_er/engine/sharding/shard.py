@@ -17,6 +17,7 @@ from stream_er.engine.sharding.protocol import (
     Reply,
     Request,
     decode_records,
+    shard_of,
 )
 from stream_er.kernels import Array, with_room
 from stream_er.models import Model
@@ -58,7 +59,8 @@ class _Tables:
     def __init__(self, shard: int, opening: Open) -> None:
         model = Model.from_bytes(opening.bundle)
         self.last_call = 0
-        self._shard, self._classifier = shard, model.classifier
+        self._shard, self._shard_count = shard, opening.shard_count
+        self._classifier = model.classifier
         self._candidates = _Interleaving(model.encoder, model.bands, opening.rules, model.screen)
         self._serials = np.zeros(0, np.int64)  # by row
         self._removed = 0
@@ -68,7 +70,7 @@ class _Tables:
 
     def run(self, steps: Array, records: list[Record]) -> Array:
         """Every candidate is given, since the best of another shard may make it count."""
-        is_own = steps["shard"] == self._shard
+        is_own = shard_of(steps["serial"], self._shard_count) == self._shard
         actions = np.where(is_own, steps["action"], steps["action"] & PROBE)
         rows = self._encode(steps["serial"], records, is_own, actions)
         probing, partners = self._candidates.take(rows, actions)

@@ -12,9 +12,9 @@ from stream_er.engine.sharding.protocol import (
     FILE,
     FOUND,
     REMOVE,
+    STEP,
     Open,
     Run,
-    as_steps,
     encode_records,
     shard_of,
 )
@@ -93,7 +93,7 @@ class ShardedTables:
             yield from self._requests(steps[: len(steps) // 2])
             yield from self._requests(steps[len(steps) // 2 :])
         elif steps:
-            yield _Sent(as_steps(steps, self._shards.count), records)
+            yield _Sent(np.array([step[:2] for step in steps], STEP), records)
 
     def _send(self, sent: _Sent, shards: list[int]) -> None:
         if after := {shard: self._last_calls[shard] for shard in shards}:
@@ -116,18 +116,17 @@ class ShardedTables:
     def _fill(self, shards: list[int]) -> list[int]:
         """Send each its own records. Gives those that were not lost again on the way."""
         catalog, count = self._catalog, self._shards.count
-        opening = self._shards.call(self, Open(self._model.to_bytes(), self._rules), shards)
+        opening = self._shards.call(self, Open(count, self._model.to_bytes(), self._rules), shards)
         for shard in shards:
             self._last_calls[shard] = opening.number
         rows = catalog.live_rows()
         rows = np.setdiff1d(rows[catalog.serials[rows] < self._next_serial], self._leaving, True)
         underway = dict.fromkeys(shards, opening)
         for start in range(0, len(rows), _MAX_STEPS * count):
-            own: dict[int, list[int]] = {shard: [] for shard in shards}
-            for row in rows[start : start + _MAX_STEPS * count].tolist():
-                own.get(shard_of(catalog.keys[row], count), []).append(row)
+            part = rows[start : start + _MAX_STEPS * count]
+            owners = shard_of(catalog.serials[part], count)
             # The records are read while the shards file the last ones, and never further ahead.
-            steps = {shard: steps_of(FILE, catalog, np.array(own[shard], int)) for shard in shards}
+            steps = {shard: steps_of(FILE, catalog, part[owners == shard]) for shard in shards}
             self._shards.wait(underway)
             shards = [shard for shard in shards if not self._is_lost(shard)]
             for shard in shards:
