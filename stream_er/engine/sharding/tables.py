@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_er.blocking.probing import MAX_CANDIDATES
+from stream_er.blocking.ranking import MIN_COSINE_SHARE
 from stream_er.engine.catalog import Catalog
 from stream_er.engine.sharding.protocol import (
     FILE,
@@ -28,7 +29,6 @@ Step = tuple[int, int, Record]  # an action, a serial number and its record
 # A request is short, so that the shards work on the next while the engine settles this one.
 _MAX_STEPS = 1000
 _MAX_BYTES = 8 << 20
-_MIN_COSINE_SHARE = 0.35  # of the best candidate's in any shard, as within one
 
 
 @dataclass
@@ -156,5 +156,5 @@ def _best(found: Array) -> Array:
     """For each step, the candidates that one set of tables would have kept."""
     found = found[np.lexsort((-found["partner"], -found["cosine"], found["step"]))]
     leader = np.searchsorted(found["step"], found["step"])
-    is_near = found["cosine"] >= found["cosine"][leader] * _MIN_COSINE_SHARE
+    is_near = found["cosine"] >= found["cosine"][leader] * MIN_COSINE_SHARE
     return found[is_near & (np.arange(len(found)) - leader < MAX_CANDIDATES)]
