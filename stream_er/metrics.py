@@ -92,3 +92,11 @@ def describe_engine(engine: Engine) -> None:
     WAITING.set(engine.waiting if engine.rematching else 0)
     MODEL.clear()
     MODEL.labels(engine.model.version).set(1)
+
+
+def forget_engine() -> None:
+    """Another worker describes the store from now on."""
+    STORED.set(0)
+    WAITING.set(0)
+    MODEL.clear()
+    LAG.clear()

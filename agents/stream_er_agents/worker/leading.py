@@ -7,6 +7,7 @@ import time
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
+from stream_er import metrics
 from stream_er.engine import Engine
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply
@@ -56,6 +57,7 @@ class Leader:
                 await until_first_ends(self._resolve(), read_letters(), self._link.post_requests())
             finally:
                 self._link.close()
+                metrics.forget_engine()
 
     async def finish(self) -> None:
         """Give the batch in hand time to commit, and start no other."""
