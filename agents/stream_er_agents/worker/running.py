@@ -41,6 +41,7 @@ def run_worker(settings: Settings, directory: Path) -> None:
         last_checkpoint(cluster)
         logger.info("Loading the engine; its first start compiles for up to a minute")
         rehearse()
+        gc.freeze()  # or every full collection would go through all that numba has loaded
         gc.set_threshold(50_000)
         stopping = asyncio.Event()
         while not stopping.is_set():
