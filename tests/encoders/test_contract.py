@@ -87,16 +87,16 @@ def test_a_bundle_holds_no_value_as_text(embedder, shop):
     assert not [value for value in values if len(value) > 5 and value.encode() in bundle]
 
 
-def test_a_bundle_runs_where_pytorch_is_missing(embedder, shop, tmp_path, pytestconfig):
+def test_a_bundle_runs_without_pytorch(embedder, shop, tmp_path, pytestconfig):
     kind = type(embedder)
     script = f"""
 import sys
-sys.modules["torch"] = None
 from {kind.__module__} import {kind.__name__} as Kind
 from stream_er.models.bundle import read_bundle
 from tests.encoders.shop import Shop
 embedder = read_bundle(sys.stdin.buffer.read(), Kind)
 sys.stdout.buffer.write(Shop(100, 3).embed(embedder).tobytes())
+assert "torch" not in sys.modules
 """
     ran = subprocess.run(
         [sys.executable, "-c", script],
@@ -104,4 +104,5 @@ sys.stdout.buffer.write(Shop(100, 3).embed(embedder).tobytes())
         capture_output=True,
         cwd=pytestconfig.rootpath,
     )
-    assert ran.stdout == Shop(100, 3).embed(embedder).tobytes(), ran.stderr.decode()
+    assert ran.returncode == 0, ran.stderr.decode()
+    assert ran.stdout == Shop(100, 3).embed(embedder).tobytes()
