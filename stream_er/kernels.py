@@ -121,3 +121,11 @@ def with_room(array: Array, length: int, growth: float = 1.5) -> Array:
 def copy_items(target: Array, start: int, items: Array) -> None:
     """As bytes, since numpy copies structured arrays field by field."""
     target[start : start + len(items)].view(np.uint8)[:] = items.view(np.uint8)
+
+
+def distinct(numbers: Array) -> Array:
+    """As `np.unique`, whose hashing is several times slower than this sort."""
+    ordered = np.sort(numbers)
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_first]

@@ -20,7 +20,7 @@ from stream_er.entities import changes as change
 from stream_er.entities.graph import NONE, SCORE_SCALE
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
-from stream_er.kernels import Array
+from stream_er.kernels import Array, distinct
 from stream_er.storage import Store
 
 _MOVES: dict[int, Literal["created", "changed", "merged", "split", "deleted"]] = {
@@ -63,7 +63,7 @@ class Reporter:
         lines = self._resolver.take_changes()
         is_stale = lines[:, 1] == change.STALE
         stale, lines = lines[is_stale, 2], lines[~is_stale]
-        self._save(np.unique(np.append(stale, replaced[1]) if replaced else stale))
+        self._save(distinct(np.append(stale, replaced[1]) if replaced else stale))
         if replaced:
             lines = _without_flicker(lines, *replaced)
         # An order that does not depend on how the graph happens to lie in memory.

@@ -55,7 +55,11 @@ def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: A
         graph.rows[row].entity = numbers[bounds[line]] >> 1
         graph.rows[row].in_large_entity = numbers[bounds[line]] & 1
         for i in range(bounds[line] + 1, bounds[line + 1], 2):
-            pair = graph.pairs[ensure_pair(graph, row, np.searchsorted(serials, numbers[i]))]
+            # Serial numbers rise by at least one a row, which leaves few rows to search, or one.
+            first = max(0, row - (serials[row] - numbers[i]))
+            last = min(row, numbers[i] - serials[0])
+            partner = first + np.searchsorted(serials[first:last], numbers[i])
+            pair = graph.pairs[ensure_pair(graph, row, partner)]
             bits = numbers[i + 1]
             pair.first_score, pair.score = np.int16(bits), np.int16(bits >> 16)
             flags = bits >> 32

@@ -19,13 +19,18 @@ from stream_er.entities.graph import (
     Graph,
 )
 from stream_er.entities.statuses import REVIEW_SCORE
-from stream_er.kernels import Array, with_room
+from stream_er.kernels import Array, distinct, with_room
 
 # Scores pairs of rows that blocking did not offer.
 Scorer = Callable[[Array, Array], Array]
 
 NO_ROWS = np.zeros(0, np.int64)
 NO_PAIRS = np.zeros(0, SCORED)
+
+
+def _without(rows: Array, others: Array) -> Array:
+    rows = distinct(rows)
+    return rows[~np.isin(rows, others)] if len(others) else rows
 
 
 class Resolver:
@@ -81,7 +86,7 @@ class Resolver:
 
     def attach(self, scored: Array, score: Scorer) -> None:
         self._attach(scored)
-        self._look_again(np.unique(scored["row"]), score, with_partners=True)
+        self._look_again(distinct(scored["row"]), score, with_partners=True)
 
     def judge(self, a: int, b: int, judgement: int) -> None:
         self._reserve(1)
@@ -102,7 +107,7 @@ class Resolver:
         self._keep(revisions.drop_unscored(self.graph), rows)
 
     def settle(self, removed: Array = NO_ROWS) -> None:
-        seeds = np.setdiff1d(np.concatenate([NO_ROWS, *self._seeds]), removed)
+        seeds = _without(np.concatenate([NO_ROWS, *self._seeds]), removed)
         self._seeds = []
         self._changes.append(revisions.settle_seeds(self.graph, seeds, removed))
 
@@ -119,7 +124,7 @@ class Resolver:
         """The other rows that have a plausible pair with one of these."""
         pairs = self.pairs_of(rows)
         near = pairs[(pairs["score"] >= REVIEW_SCORE) | pairs["bond"]]
-        return np.setdiff1d(np.append(near["earlier"], near["later"]), rows).astype(np.int64)
+        return _without(np.append(near["earlier"], near["later"]).astype(np.int64), rows)
 
     def bridges(self, neighbours: Array) -> tuple[Array, Array]:
         """Pairs that may hold an entity together when the row between its bonds goes."""
@@ -153,7 +158,7 @@ class Resolver:
     def _look_again(self, rows: Array, score: Scorer, *, with_partners: bool) -> None:
         wanted = revisions.unchecked(self.graph, rows, with_partners).reshape(-1, 2)
         if len(wanted):
-            codes = np.unique(wanted.max(axis=1) << 32 | wanted.min(axis=1))
+            codes = distinct(wanted.max(axis=1) << 32 | wanted.min(axis=1))
             self._attach(score(codes >> 32, codes & 0xFFFFFFFF))
 
     def _keep(self, changes: Array, seeds: Array) -> None:

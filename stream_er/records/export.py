@@ -5,15 +5,17 @@ import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from os import fsync
 from pathlib import Path
+from types import SimpleNamespace
 from typing import BinaryIO
 
 # Leading apostrophes count too, so that escaping can always be undone.
 _FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
 _NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
+_PART = 500  # rows written at a time
 
 
 def escape_cell(text: str) -> str:
@@ -42,7 +44,7 @@ def write_csv(path: Path | str, header: Sequence[str], rows: Iterable[Sequence[o
         _replace_file(path, table)
 
 
-def _replace_file(path: Path, table: Iterable[Sequence[object]]) -> None:
+def _replace_file(path: Path, table: Iterator[Sequence[object]]) -> None:
     target = path.resolve()  # a symbolic link stays one
     draft = target.with_name(f".stream-er-{secrets.token_hex(8)}.tmp")
     try:
@@ -60,18 +62,12 @@ def _replace_file(path: Path, table: Iterable[Sequence[object]]) -> None:
         draft.unlink(missing_ok=True)
 
 
-class _Lines:
+def _write_table(file: BinaryIO, table: Iterator[Sequence[object]]) -> None:
     """Ends rows with LF. Told to do that itself, `csv` would not quote a cell that holds a CR."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def write(self, row: str) -> None:
-        self._file.write(row.removesuffix("\r\n").encode(errors="replace") + b"\n")
-
-
-def _write_table(file: BinaryIO, table: Iterable[Sequence[object]]) -> None:
-    csv.writer(_Lines(file)).writerows(
-        [escape_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in table
-    )
+    while part := list(islice(table, _PART)):
+        lines: list[str] = []
+        csv.writer(SimpleNamespace(write=lines.append)).writerows(
+            [escape_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in part
+        )
+        file.write("".join([line[:-2] + "\n" for line in lines]).encode(errors="replace"))
     file.flush()
