@@ -12,6 +12,8 @@ from stream_er.kernels import Array, combine, kernel, leaf
 _WORD_KEYS = 16
 _VALUE_KEYS = 6
 _PAIRED_WORDS = 6
+_SHORT_WORD = 9  # letters; in a large store such a word can be common, though training missed it
+_MIN_BANDS = 4
 _OTHER_KEYS = 1 + _WORD_KEYS + _VALUE_KEYS + _PAIRED_WORDS * (_PAIRED_WORDS - 1) // 2
 
 
@@ -25,10 +27,7 @@ def with_exact_keys(encoded: Encoded, rows: Array, band_keys: Array) -> Array:
         record = encoded.records[row]
         if record.value_count == 0:
             continue
-        for b in range(band_count):
-            keys[line, b] = band_keys[line, b]
-        keys[line, band_count] = record.hash
-        used = band_count + 1
+        keys[line, 0], used = record.hash, 1
 
         kept = 0
         for w in range(record.word, record.word + record.word_count):
@@ -54,6 +53,11 @@ def with_exact_keys(encoded: Encoded, rows: Array, band_keys: Array) -> Array:
             for j in range(i):
                 keys[line, used] = combine(min(hashes[i], hashes[j]), max(hashes[i], hashes[j]))
                 used += 1
+
+        # Pairs from many fields outlast slips as bands do, and their buckets are smaller.
+        replaced = kept * (kept - 1) * 2 // 5
+        for b in range(max(min(band_count, _MIN_BANDS), band_count - replaced)):
+            keys[line, used + b] = band_keys[line, b]
     return keys
 
 
@@ -67,7 +71,7 @@ def _words_to_pair(encoded: Encoded, row: int, hashes: Array, rarities: Array) -
         best = -1
         for w in range(first, first + encoded.values[v].word_count):
             word = encoded.words[w]
-            if not word.repeated and word.rarity < 1:
+            if not word.repeated and (word.rarity < 1 or word.length <= _SHORT_WORD):
                 best = w if best < 0 or word.rarity > encoded.words[best].rarity else best
         if best >= 0:
             word = encoded.words[best]

@@ -14,7 +14,7 @@ _MIN_VOTE_SHARE = 0.15  # of the best row's votes
 # At full strictness, a row needs these votes unless it is among the first few. One collision in
 # a bucket of two gives about that many.
 _MIN_VOTES, _ALWAYS_LISTED = 0.56, 2
-_STRICT_FROM = 200_000  # rows in the tables; a small store can afford to compare more
+_LENIENT, _STRICT = 30_000, 150_000  # rows in the tables; a small store can afford to compare more
 # How many members of one bucket vote. The oldest matter as reference data is often loaded first.
 _NEWEST, _OLDEST = 24, 4
 _CROWDED, _NEWEST_IF_CROWDED = 200, 4
@@ -75,7 +75,8 @@ def probe_and_insert(
             voters = 0
             for i in range(key_count):
                 voters = _vote(tables, places[i], row, apart, ballot, voters)
-            shortlists.strictness[line] = min(1.0, tables.counts[FILED] / _STRICT_FROM)
+            growth = (tables.counts[FILED] - _LENIENT) / (_STRICT - _LENIENT)
+            shortlists.strictness[line] = max(0.0, min(growth, 1.0))
             _shortlist(ballot, voters, shortlists, line)
         if inserting and not file_row(tables, row, keys[line, :key_count], places):
             return line

@@ -8,8 +8,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-import clevercsv
-
 from stream_er.errors import InputError
 from stream_er.records import headers, limits
 from stream_er.records.text_files import error_at, read_lines
@@ -68,6 +66,8 @@ def _given_delimiter(delimiter: str) -> str:
 
 
 def _detect_delimiter(file: TextIO) -> str:
+    import clevercsv  # slow to load, and most commands read no file
+
     lines = list(islice(filter(str.strip, read_lines(file)), _SAMPLE_ROWS))
     if lines and (hint := _SEP_LINE.fullmatch(lines[0])):
         return _given_delimiter(hint[1])

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
-import chardet
-
 from stream_er.errors import InputError
 from stream_er.records import limits
 
@@ -53,6 +51,8 @@ def read_lines(file: TextIO) -> Iterator[str]:
 
 
 def _detect_encoding(path: Path) -> str:
+    import chardet  # slow to load, and most commands read no file
+
     encoding = chardet.detect(
         _telling_lines(path), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )["encoding"]

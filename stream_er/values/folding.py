@@ -71,11 +71,15 @@ def _to_ascii(value: str) -> str:
         for _ in range(2):  # text is often escaped twice
             value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
         value = value.replace("\n", " ")
-    if value.isascii():
-        return value
-    value = value.translate(_MARKS)
+    # Word by word, as a long text is mostly plain and its other words repeat.
+    return " ".join([word if word.isascii() else _fold(word) for word in value.split(" ")])
+
+
+@lru_cache(maxsize=1 << 12)
+def _fold(word: str) -> str:
+    word = word.translate(_MARKS)
     # In pieces, because normalising takes quadratic time over a long run of combining marks.
-    pieces = [unicodedata.normalize("NFKC", value[i : i + 500]) for i in range(0, len(value), 500)]
+    pieces = [unicodedata.normalize("NFKC", word[i : i + 500]) for i in range(0, len(word), 500)]
     return "".join(map(_spell, _NUMBER_EDGE.sub(" ", "".join(pieces).casefold())))
 
 
