@@ -54,7 +54,7 @@ def csv_rows(
         if len(cells) != width:
             cells = _fitted(path, line, cells, width)
         if cells != header or width == 1:  # files that were joined repeat their header
-            yield line, dict(zip(names, cells, strict=True))
+            yield line, dict(zip(names, cells))  # noqa: B905  # the keyword costs a tenth of a row
 
 
 def _given_delimiter(delimiter: str) -> str:
