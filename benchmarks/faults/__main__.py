@@ -34,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("operations", "faults", "workers", "shards", "seed"):
         parser.add_argument(f"--{name}", type=int, default=getattr(Plan, name))
+    parser.add_argument("--patience-seconds", type=float, default=Plan.patience_seconds)
     parser.add_argument("--session-seconds", type=float, default=Plan.session_seconds)
     parser.add_argument("--kinds", nargs="+", choices=FAULTS, default=Plan.kinds)
     parser.add_argument("--without", nargs="+", choices=SAFEGUARDS, default=())

@@ -15,7 +15,7 @@ from benchmarks.faults.feeder import Feeder
 from benchmarks.faults.fleet import Broker, Member, supervised
 from benchmarks.faults.injecting import FAULTS
 from benchmarks.faults.replay import replay
-from benchmarks.faults.scene import PATIENCE_SECONDS, Scene
+from benchmarks.faults.scene import Scene, StallError
 from stream_er.queries.consistency import check
 from stream_er.settings.kafka import KafkaSettings
 from stream_er_agents.cluster import Cluster
@@ -35,6 +35,7 @@ class Plan:
     shards: int = 4
     seed: int = 1
     session_seconds: float = 6
+    patience_seconds: float = 600  # for each recovery
     kinds: tuple[str, ...] = tuple(FAULTS)
     without: tuple[str, ...] = ()  # the safeguards to remove
 
@@ -56,19 +57,17 @@ class Outcome:
 def run(plan: Plan, directory: Path) -> Outcome:
     with ExitStack() as stack:
         scene = _start(plan, directory, stack)
-        _stream(plan, scene)
-        _finish(scene)
-        damage = check(scene.resolver().state)  # another worker's copy may be catching up
-        unclean = _stop(scene)
+        try:
+            _stream(plan, scene)
+            seen = _finish(scene)
+        except StallError as error:  # the topics may show why
+            seen = {"stalls": [str(error)]}
         sent, topics = scene.feeder.confirmed(), evidence.read_topics(scene.broker.address, _PREFIX)
     entries = evidence.log_entries(topics)
     logger.info("Replaying %d entries", len(entries))
     replayed = replay(entries, plan.shards, directory / "replay")
     findings = checker.findings(topics, sent, entries, replayed)
-    if unclean:
-        findings["workers that did not stop cleanly"] = unclean
-    if damage:
-        findings["kinds of damage in the resolver's store"] = damage
+    findings |= {name: cases for name, cases in seen.items() if cases}
     lines = (line for member in (*scene.workers, scene.retrainer) for line in member.exits)
     return Outcome(topics, sent, replayed, findings, Counter(map(_without_time, lines)))
 
@@ -98,7 +97,7 @@ def _start(plan: Plan, directory: Path, stack: ExitStack) -> Scene:
     retrainer = Member("retrainer", directory / "retrainer", settings, ())
     stack.enter_context(supervised([*workers, retrainer]))
     dice = random.Random(plan.seed)
-    return Scene(dice, kafka, broker, workers, retrainer, feeder)
+    return Scene(dice, kafka, broker, workers, retrainer, feeder, plan.patience_seconds)
 
 
 def _stream(plan: Plan, scene: Scene) -> None:
@@ -117,19 +116,18 @@ def _stream(plan: Plan, scene: Scene) -> None:
     scene.feeder.feed(None)
 
 
-def _finish(scene: Scene) -> None:
+def _finish(scene: Scene) -> dict[str, list[str]]:
+    """Stops the service once it is idle. Gives what is wrong that no topic shows."""
     scene.catch_up()
     scene.retrainer.retire().kill()
     scene.retrainer.process.wait()
     scene.catch_up(with_rematch=True)
-
-
-def _stop(scene: Scene) -> list[str]:
-    """Gives the workers that SIGTERM did not end with status 0."""
+    damage = check(scene.resolver().state)  # another worker's copy may be catching up
     scene.until("the workers to serve", lambda: all(w.is_serving for w in scene.workers))
     for worker in scene.workers:
         worker.retire().terminate()
-    return [worker.state.name for worker in scene.workers if worker.process.wait(PATIENCE_SECONDS)]
+    unclean = [w.state.name for w in scene.workers if w.process.wait(scene.patience_seconds)]
+    return {"problems in the resolver's store": damage, "unclean stops": unclean}
 
 
 def _without_time(line: str) -> str:

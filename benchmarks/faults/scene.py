@@ -14,7 +14,7 @@ from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.operating.status import read_status
 
-PATIENCE_SECONDS = 900
+_TOLERATED_EXITS = 3  # of each worker, in one wait
 _T = TypeVar("_T")
 
 
@@ -30,6 +30,7 @@ class Scene:
     workers: list[Member]
     retrainer: Member
     feeder: Feeder
+    patience_seconds: float
 
     def any_worker(self) -> Member:
         """The resolver's has most to lose, so it is chosen more often."""
@@ -40,10 +41,12 @@ class Scene:
         return self.until("a resolver", lambda: next((w for w in self.workers if w.resolves), None))
 
     def until(self, what: str, condition: Callable[[], _T | None]) -> _T:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline, exits = time.monotonic() + self.patience_seconds, self._count_exits()
         while not (found := condition()):
             if time.monotonic() > deadline:
                 raise StallError(f"waited in vain for {what}")
+            if self._count_exits() > exits + _TOLERATED_EXITS * len(self.workers):
+                raise StallError(f"workers kept exiting during the wait for {what}")
             time.sleep(0.5)
         return found
 
@@ -60,3 +63,6 @@ class Scene:
 
         self.feeder.confirmed()
         self.until("the workers to catch up", is_done)
+
+    def _count_exits(self) -> int:
+        return sum(len(worker.exits) for worker in self.workers)
