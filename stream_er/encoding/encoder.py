@@ -7,8 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from stream_er.encoding.embedder import Embedder
 from stream_er.encoding.embedding import Embedding
 from stream_er.encoding.layout import Encoded
+from stream_er.encoding.siamese import SiameseEmbedding
 from stream_er.encoding.statistics import Statistics
 from stream_er.encoding.words import split_words
 from stream_er.kernels import Array
@@ -26,6 +28,7 @@ class Encoder:
     statistics: Statistics
     embedding: Embedding
     own_fields: Array  # the hashes of the fields that tell records apart best
+    siamese: SiameseEmbedding | None = None  # takes the place of `embedding`, which is then empty
 
     @classmethod
     def cold(cls, kinds: Mapping[str, str]) -> Self:
@@ -51,8 +54,12 @@ class Encoder:
     def is_cold(self) -> bool:
         return self.statistics.record_count == 0
 
+    @property
+    def embedder(self) -> Embedder:
+        return self.siamese or self.embedding
+
     def encode(self, records: Sequence[Record]) -> Encoded:
         encoded = split_words(records, self.schema)
         self.statistics.weigh(encoded)
-        self.embedding.embed(encoded)
+        self.embedder.embed(encoded)
         return encoded

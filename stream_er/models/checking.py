@@ -34,6 +34,7 @@ def check_arrays(model: "Model") -> None:
         and _is(embedding.vectors, "f2", words, DIMENSIONS)
         and _is(embedding.subword_vectors, "f2", SUBWORD_BUCKETS if words else 0, DIMENSIONS)
         and _is(embedding.common_direction, "f4", DIMENSIONS),
+        "Siamese network": not model.encoder.siamese or model.encoder.siamese.is_sound(),
         "fields": _is(own_fields, "u4", min(own_fields.size, OWN_FIELDS)),
         "bands": _are_bands(model.bands),
         "classifier": _are_trees(model.classifier.trees)

@@ -67,6 +67,8 @@ class TrainingSettings(_Section, frozen=True):
     sources: tuple[str, ...] = ()
     # A fastText .bin or .vec file from which the word vectors start.
     word_vectors: str | None = None
+    # What embeds records. Training "siamese" needs the extra of that name.
+    encoder: Literal["fasttext", "siamese"] = "fasttext"
     classifier: ClassifierName = "trees"
     blocking: BlockingSettings = BlockingSettings()
 

@@ -11,7 +11,9 @@ from msgspec import structs
 from stream_er.blocking import Bands
 from stream_er.comparison.vector import SHARED_COUNT
 from stream_er.encoding import Encoder
+from stream_er.encoding.embedding import Embedding
 from stream_er.evaluation.labelled import read_labelled_set
+from stream_er.kernels import Array
 from stream_er.models import Model
 from stream_er.models.classifier import as_matrix
 from stream_er.models.provenance import Lessons
@@ -23,6 +25,7 @@ from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import MIN_RECORDS, familiarity
 from stream_er.training.screening import learn_screen
 from stream_er.training.self_training import Learner
+from stream_er.training.siamese import train_on_study
 from stream_er.training.sources import Sample, read_library
 from stream_er.training.study import PROBES, Study
 from stream_er.training.teaching import teach
@@ -57,14 +60,21 @@ def adapt(
     trees = transfer
     if training.method == "instance_weighting" and len(study.vectors):
         trees = _weighted_trees(sources_of(current, training.sources), study)
+    is_fresh = np.array([j.at > current.provenance.lessons.last_label_at for j in judgements], bool)
+    is_checked = is_fresh.sum() >= MIN_FRESH_LABELS
     learner = Learner(study, trees, current.transfer_rival_weights)
+    if training.encoder == "siamese":
+        # The labels that check this model stay unseen, and teach the next one's network.
+        heeding = study.judged[~is_fresh] if is_checked else study.judged
+        encoder = _with_siamese(encoder, shuffled, learner, trees, heeding)
+        study = Study(shuffled, encoder, bands, lessons.rules, PROBES, judgements)
+        learner = Learner(study, trees, current.transfer_rival_weights)
     is_classic = training.method == "fellegi_sunter"
     unsupervised = learner.fellegi_sunter() if is_classic else learner.self_train()
     teach_from = partial(teach, learner, training.classifier, unsupervised)
     scoring, scenario = teach_from(study.judged)
     is_earned, check = True, None
-    is_fresh = np.array([j.at > current.provenance.lessons.last_label_at for j in judgements], bool)
-    if is_fresh.sum() >= MIN_FRESH_LABELS:
+    if is_checked:
         its_study = Study(shuffled, current.encoder, current.bands, lessons.rules, 0, judgements)
         is_earned, check = compare_on_labels(learner, teach_from, current, its_study, is_fresh)
     known = familiarity(encoder, shuffled[:2000])
@@ -91,6 +101,17 @@ def sources_of(model: Model, own_folders: Sequence[str]) -> list[Source]:
         sample = Sample.draw(labelled, "adapted", model.bands)
         sources.append(sample.as_source(labelled.name, _OWN_SOURCE_WEIGHT))
     return sources
+
+
+def _with_siamese(
+    encoder: Encoder, shuffled: Sequence[Record], learner: Learner, trees: Trees, heeding: Array
+) -> Encoder:
+    """The entities that fastText's model finds teach a network. If too few, fastText stays."""
+    study, teacher = learner.study, learner.self_train()
+    log_odds = teacher.classifier(trees).log_odds(study.vectors)
+    encoded = encoder.encode(shuffled)
+    siamese = train_on_study(study, encoded, log_odds, teacher.rival_weights, heeding)
+    return replace(encoder, embedding=Embedding.empty(), siamese=siamese) if siamese else encoder
 
 
 def _weighted_trees(sources: list[Source], study: Study) -> Trees:

@@ -74,9 +74,10 @@ class Survey:
         bands, ensemble = self.model.bands, self.model.classifier.ensemble
         blocking = self.model.provenance.lessons.training.blocking
         classifier = f"an ensemble of {len(ensemble.weights)} SVMs" if ensemble else "trees"
+        encoder = "siamese" if self.model.encoder.siamese else "fasttext"
         return (
             f"Classifier: {classifier}. Blocking: {blocking.family} of the {blocking.vector}, in "
-            f"{bands.count} bands of {bands.rows}."
+            f"{bands.count} bands of {bands.rows}. Encoder: {encoder}."
         )
 
     def _curves(self) -> str:

@@ -7,11 +7,16 @@ from stream_er.records import RecordKey
 from stream_er_agents.messages.chunks import Assembler
 from tests.kafka.harness import copy_of
 
-# The settings, and then whether the model has an ensemble, and its projections' vector and width.
+# The settings, and then the projections' vector and width.
 METHODS = [
-    ("ensemble", {"family": "sign_projection"}, (True, "grams", None)),
-    ("trees", {"family": "bucketed_projection", "vector": "embedding"}, (False, "embedding", 2.0)),
-    ("trees", {}, (False,)),
+    ("ensemble", "fasttext", {"family": "sign_projection"}, ("grams", None)),
+    (
+        "trees",
+        "siamese",
+        {"family": "bucketed_projection", "vector": "embedding"},
+        ("embedding", 2),
+    ),
+    ("trees", "fasttext", {}, None),
 ]
 
 
@@ -21,17 +26,23 @@ def last_published(service):
     return Model.from_bytes(bundles[-1])
 
 
-def test_a_worker_switches_through_the_methods_without_a_restart(service, records):
+def test_a_worker_switches_through_the_methods_without_a_restart(torch, service, records):
     service.worker()
     service.send_records(records[:1500])
     service.settle()
-    for turn, (classifier, blocking, expected) in enumerate(METHODS):
-        settings = {"training__classifier": classifier, "training__blocking": json.dumps(blocking)}
-        assert "Published model" in service.run("retrainer", "--once", **settings)
+    for turn, (classifier, encoder, blocking, hashing) in enumerate(METHODS):
+        assert "Published model" in service.run(
+            "retrainer",
+            "--once",
+            training__classifier=classifier,
+            training__encoder=encoder,
+            training__blocking=json.dumps(blocking),
+        )
         model = last_published(service)
+        assert bool(model.classifier.ensemble) == (classifier == "ensemble")
+        assert bool(model.encoder.siamese) == (encoder == "siamese")
         projections = model.bands.projections
-        hashing = (projections.vector, projections.width) if projections else ()
-        assert (bool(model.classifier.ensemble), *hashing) == expected
+        assert (projections and (projections.vector, projections.width)) == hashing
         service.until(lambda version=model.version: version in service.switched_models())
 
         copy = copy_of(records[turn], f"copy-{turn}")

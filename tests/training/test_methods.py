@@ -54,6 +54,18 @@ def test_resolve_follows_the_settings_there_and_back(tmp_path, make_crowd):
             assert reported in Survey(store.model(), np.zeros(0), []).report()
 
 
+def test_resolve_trains_a_siamese_encoder_and_goes_back(torch, tmp_path, make_crowd):
+    crowd, state = make_crowd(1000, 114, duplicates=0.5), ["--state", str(tmp_path / "state")]
+    resolve = ["resolve", as_file(tmp_path, crowd.records), *state, "--out", "-"]
+    for name in ("siamese", "fasttext"):
+        runner = CliRunner(env={"STREAM_ER_TRAINING__ENCODER": name})
+        assert runner.invoke(main, resolve, catch_exceptions=False).exit_code == 0
+        with Deduplicator(tmp_path / "state", Settings()) as store:
+            assert crowd.quality(store).f1 > 0.9
+            assert bool(store.model().encoder.siamese) == (name == "siamese")
+            assert f"Encoder: {name}." in Survey(store.model(), np.zeros(0), []).report()
+
+
 def test_an_ensemble_is_checked_on_labels_before_promotion(tmp_path, make_crowd):
     crowd = make_crowd(800, 114, duplicates=0.5)
     with Deduplicator(
