@@ -13,6 +13,7 @@ import random
 import re
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -118,17 +119,43 @@ def array_bytes(item: object, seen: set[int]) -> int:
     return array_bytes(vars(item), seen) if hasattr(item, "__dict__") else 0
 
 
-def matcher_state(records: list[Record], shards: int, bundle: Path) -> int:
-    """The bytes that the records add to the largest shard, run here to be looked into."""
-    link = LocalLink(shards)
+def show_state(records: list[Record], shards: int, bundle: Path) -> None:
+    """What each record adds, and costs a restart. The shards run here, to be looked into."""
+    link, count = LocalLink(shards), len(records)
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
         engine = Engine(store, Settings(), Shards(shards, link) if shards > 1 else None)
         engine.apply([Switch(bundle.read_bytes())])
         engine.warm_up()
+        store.commit()
         holders = link.shards if shards > 1 else [engine.active.matcher]
-        empty = [array_bytes(holder, set()) for holder in holders]
+        empty, blank = [array_bytes(holder, set()) for holder in holders], opened_bytes(store)
         engine.apply(map(Put, records))
-        return max(array_bytes(holder, set()) - n for holder, n in zip(holders, empty, strict=True))
+        tables = max(array_bytes(item, set()) - n for item, n in zip(holders, empty, strict=True))
+        stored = sum(len(key) + len(value or b"") for key, value in store.staged.items())
+        store.commit()
+        print(
+            f"  bytes a record: {tables / count:,.0f} in the largest matcher, "
+            f"{(opened_bytes(store) - blank) / count:,.0f} in the resolver, "
+            f"{stored / count:,.0f} stored"
+        )
+        times = [time.process_time()]
+        engine = Engine(store, Settings(), Shards.local(shards) if shards > 1 else None)
+        times.append(time.process_time())
+        engine.warm_up()
+        opening, filling = np.diff([*times, time.process_time()]) / count * 1e6
+        print(
+            f"  CPU-µs a record to restart: {opening:.1f} to open, {filling:.1f} to fill the tables"
+        )
+
+
+def opened_bytes(store: Store) -> int:
+    """The memory of an engine that has not filled its tables."""
+    tracemalloc.start()
+    engine = Engine(store, Settings())
+    size = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    del engine
+    return size
 
 
 def costs(brokers: str, folder: Path, options: argparse.Namespace) -> None:
@@ -140,7 +167,7 @@ def costs(brokers: str, folder: Path, options: argparse.Namespace) -> None:
     updated = [Record(r.key, dict([*r.values.items()][:-1])) for r in chosen[:changes]]
     for shards in options.shards:
         print(f"{shards} shards on {shards} workers")
-        print(f"  matcher state: {matcher_state(bulk, shards, bundle) / count:,.0f} bytes a record")
+        show_state(bulk, shards, bundle)
         with running(brokers, shards, shards, bundle, Rules()) as (service, workers):
             service.send_records(first)  # every shard then has its model
             service.settle()

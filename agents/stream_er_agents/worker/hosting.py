@@ -25,13 +25,13 @@ class ShardHost:
         """A new shard is empty, and says so. The resolver then fills it."""
         held: tuple[int, ...] = ()
         while True:
+            self._show()
             await self._group.until(lambda duties: duties.shards != held)  # noqa: B023
             before, held = held, self._group.duties.shards
             self.shards = {
                 address: self.shards[address] if number in before else Shard(number)
                 for number, address in zip(held, map(shard_address, held), strict=True)
             }
-            self._show()
             for number in sorted(set(held) - set(before)):
                 await self._outbox.post([REPLIES], Reply(number))
 

@@ -76,7 +76,11 @@ def _join(settings: Settings, store: Store, cluster: Cluster, stopping: asyncio.
             await _Worker(parts, shard_thread).run(stopping)
 
     with ThreadPoolExecutor(1, "store") as first, ThreadPoolExecutor(1, "shards") as second:
-        asyncio.run(work(first, second))
+        on_terminate = signal.getsignal(signal.SIGTERM)
+        try:
+            asyncio.run(work(first, second))
+        finally:
+            signal.signal(signal.SIGTERM, on_terminate)  # a closed loop leaves the default
         if wait([first.submit(int), second.submit(int)], CLOSE_SECONDS).not_done:
             logger.info("Stopped, leaving work that the next start takes up")
             os._exit(0)  # a thread cannot be interrupted, and a recovery may take minutes
