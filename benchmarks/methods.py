@@ -1,4 +1,4 @@
-"""The whole product's F1 with each classifier and LSH family, as benchmarks/accuracy.py finds it.
+"""The whole product's F1 with each method, as benchmarks/accuracy.py finds it.
 
 Usage: python -m benchmarks.methods DATA_FOLDER [SET ...] [--methods default,ensemble] [--labels N]
 """
@@ -23,6 +23,10 @@ METHODS = {
     "sign": TrainingSettings(blocking=BlockingSettings("sign_projection")),
     "bucketed": TrainingSettings(blocking=BlockingSettings("bucketed_projection")),
     "sign-embedding": TrainingSettings(blocking=BlockingSettings("sign_projection", "embedding")),
+    "siamese": TrainingSettings(encoder="siamese"),
+    "siamese-sign": TrainingSettings(
+        encoder="siamese", blocking=BlockingSettings("sign_projection", "embedding")
+    ),
 }
 
 

@@ -40,6 +40,13 @@ class Encoder:
     def adapt(
         cls, shuffled: Sequence[Record], kinds: Mapping[str, str], word_vectors: str | None = None
     ) -> Self:
+        return cls.adapt_and_encode(shuffled, kinds, word_vectors)[0]
+
+    @classmethod
+    def adapt_and_encode(
+        cls, shuffled: Sequence[Record], kinds: Mapping[str, str], word_vectors: str | None
+    ) -> tuple[Self, Encoded]:
+        """Adapting does most of the work of encoding the same records."""
         schema = infer_schema(shuffled, kinds)
         encoded = split_words(shuffled, schema)
         statistics = Statistics.count(encoded)
@@ -48,7 +55,8 @@ class Encoder:
         worth = np.bincount(of_value, encoded.values["rarity"] + 0.2)
         best = fields[np.argsort(-worth, kind="stable")[:OWN_FIELDS]]
         embedding = Embedding.train(encoded, Path(word_vectors) if word_vectors else None)
-        return cls(schema, statistics, embedding, best)
+        embedding.embed(encoded)
+        return cls(schema, statistics, embedding, best), encoded
 
     @property
     def is_cold(self) -> bool:

@@ -14,8 +14,11 @@ from stream_er.kernels import Array
 
 SUBWORD_BUCKETS = 8192
 MIN_SUBWORD, MAX_SUBWORD = 3, 4
-TRAINING_WORDS = 120_000  # fastText is the dearest part of adapting, so it reads a sample
+TRAINING_WORDS = 120_000  # fastText is dear, so it reads a sample
 _MIN_WORD_COUNT = 5
+# One bold pass finds duplicates as well as fastText's five gentle ones, in a quarter of the time.
+# From a rate of about 0.6, training can diverge.
+_EPOCHS, _LEARNING_RATE = 1, 0.25
 _STARTING_LENGTH = 2.0  # roughly what training gives a vector, so that it moves one as usual
 
 
@@ -65,6 +68,8 @@ def train_fasttext(sentences: list[list[str]], start: dict[str, Array]) -> Any:
                 maxn=MAX_SUBWORD,
                 bucket=SUBWORD_BUCKETS,
                 t=1e-3,
+                epoch=_EPOCHS,
+                lr=_LEARNING_RATE,
                 pretrainedVectors=str(start_file) if start else "",
                 thread=1,  # makes the result repeatable
                 verbose=0,

@@ -38,14 +38,18 @@ class Candidates:
         with ThreadPoolExecutor(1) as ahead:
             encodings = (ahead.map if len(parts) > 1 else map)(self._encoder.encode, parts)
             for part, encoded in zip(parts, encodings, strict=True):
-                rows = self._stage(part, encoded)
-                self._encoded.keep_staged()
-                arrays = self._encoded.arrays
-                pairs.append(
-                    self._blocker.visit(arrays, self._apart, rows, probe=probe, insert=True)
-                )
+                pairs.append(self.add_encoded(part, encoded, probe=probe))
         rows, partners = map(np.concatenate, zip(*pairs, strict=True))
         return rows, partners
+
+    def add_encoded(
+        self, records: Sequence[Record], encoded: Encoded, *, probe: bool
+    ) -> tuple[Array, Array]:
+        """As `add`, for records that this encoder has encoded already."""
+        rows = self._stage(records, encoded)
+        self._encoded.keep_staged()
+        arrays = self._encoded.arrays
+        return self._blocker.visit(arrays, self._apart, rows, probe=probe, insert=True)
 
     def stage(self, records: Sequence[Record]) -> Array:
         """Rows for records that are only to be probed or compared, valid until the next call."""

@@ -1,37 +1,32 @@
-"""Adapting a model to a store's records and labels."""
+"""Adapting a model to a store's records and labels.
+
+scikit-learn takes a second to load, so what needs it is imported only where a setting or a label
+calls for it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
 from stream_er.blocking import Bands
-from stream_er.comparison.vector import SHARED_COUNT
-from stream_er.encoding import Encoder
+from stream_er.encoding import Encoded, Encoder
 from stream_er.encoding.embedding import Embedding
-from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.kernels import Array
 from stream_er.models import Model
-from stream_er.models.classifier import as_matrix
 from stream_er.models.provenance import Lessons
 from stream_er.models.trees import Trees
 from stream_er.records import Judgement, Record
-from stream_er.training.fitting import fit_trees
+from stream_er.settings.sections import TrainingSettings
 from stream_er.training.floods import without_floods
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import MIN_RECORDS, familiarity
 from stream_er.training.screening import learn_screen
 from stream_er.training.self_training import Learner
-from stream_er.training.siamese import train_on_study
-from stream_er.training.sources import Sample, read_library
 from stream_er.training.study import PROBES, Study
 from stream_er.training.teaching import teach
-from stream_er.transfer import Source, importance_weights
-
-_OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
 
 
 def adapt(
@@ -42,31 +37,30 @@ def adapt(
     Of `current` it keeps only what was learned from the sources, so mistakes do not build up.
     """
     provenance = structs.replace(current.provenance, lessons=lessons, check=None)
-    training, bands = lessons.training, current.bands
-    if training.blocking != current.provenance.lessons.training.blocking:
-        bands = Bands.choose(training.blocking)
+    training = lessons.training
+    bands, transfer = _inherited(current, training)
     cold = Encoder.cold(lessons.kinds)
     if len(shuffled) >= MIN_RECORDS:
         judged = {key for judgement in judgements for key in (judgement.left, judgement.right)}
         shuffled = without_floods(shuffled, cold, bands, judged)
     if len(shuffled) < MIN_RECORDS:
         encoder = cold if current.encoder.is_cold else current.encoder
-        return replace(current, encoder=encoder, bands=bands, provenance=provenance), True
-    encoder = Encoder.adapt(shuffled, lessons.kinds, training.word_vectors)
-    study = Study(shuffled, encoder, bands, lessons.rules, PROBES, judgements)
-    transfer = current.transfer
-    if training.sources != current.provenance.lessons.training.sources:
-        transfer = fit_trees(sources_of(current, training.sources))
+        model = replace(current, encoder=encoder, bands=bands, transfer=transfer)
+        return replace(model, provenance=provenance), True
+    encoder, encoded = Encoder.adapt_and_encode(shuffled, lessons.kinds, training.word_vectors)
+    study = Study(shuffled, encoder, bands, lessons.rules, PROBES, judgements, encoded)
     trees = transfer
     if training.method == "instance_weighting" and len(study.vectors):
-        trees = _weighted_trees(sources_of(current, training.sources), study)
+        from stream_er.training.transferring import sources_of, weighted_trees
+
+        trees = weighted_trees(sources_of(current, training.sources), study)
     is_fresh = np.array([j.at > current.provenance.lessons.last_label_at for j in judgements], bool)
     is_checked = is_fresh.sum() >= MIN_FRESH_LABELS
     learner = Learner(study, trees, current.transfer_rival_weights)
     if training.encoder == "siamese":
         # The labels that check this model stay unseen, and teach the next one's network.
         heeding = study.judged[~is_fresh] if is_checked else study.judged
-        encoder = _with_siamese(encoder, shuffled, learner, trees, heeding)
+        encoder = _with_siamese(encoder, encoded, learner, trees, heeding)
         study = Study(shuffled, encoder, bands, lessons.rules, PROBES, judgements)
         learner = Learner(study, trees, current.transfer_rival_weights)
     is_classic = training.method == "fellegi_sunter"
@@ -92,36 +86,29 @@ def adapt(
     return model, is_earned
 
 
-def sources_of(model: Model, own_folders: Sequence[str]) -> list[Source]:
-    """The library's sources that the model's starter had, and then the user's."""
-    library = read_library()
-    names = [name for name in model.provenance.sources if name in library]
-    sources = [library[name]["adapted"].as_source(name) for name in names]
-    for labelled in map(read_labelled_set, map(Path, own_folders)):
-        sample = Sample.draw(labelled, "adapted", model.bands)
-        sources.append(sample.as_source(labelled.name, _OWN_SOURCE_WEIGHT))
-    return sources
+def _inherited(current: Model, training: TrainingSettings) -> tuple[Bands, Trees]:
+    """The bands and the sources' trees, which are made anew only when their settings change.
+
+    So a model that records such a change must carry it, however few records it learned from.
+    """
+    bands, transfer, before = current.bands, current.transfer, current.provenance.lessons.training
+    if training.blocking != before.blocking:
+        bands = Bands.choose(training.blocking)
+    if training.sources != before.sources:
+        from stream_er.training.boosting import fit_trees
+        from stream_er.training.transferring import sources_of
+
+        transfer = fit_trees(sources_of(current, training.sources))
+    return bands, transfer
 
 
 def _with_siamese(
-    encoder: Encoder, shuffled: Sequence[Record], learner: Learner, trees: Trees, heeding: Array
+    encoder: Encoder, encoded: Encoded, learner: Learner, trees: Trees, heeding: Array
 ) -> Encoder:
     """The entities that fastText's model finds teach a network. If too few, fastText stays."""
+    from stream_er.training.siamese import train_on_study
+
     study, teacher = learner.study, learner.self_train()
     log_odds = teacher.classifier(trees).log_odds(study.vectors)
-    encoded = encoder.encode(shuffled)
     siamese = train_on_study(study, encoded, log_odds, teacher.rival_weights, heeding)
     return replace(encoder, embedding=Embedding.empty(), siamese=siamese) if siamese else encoder
-
-
-def _weighted_trees(sources: list[Source], study: Study) -> Trees:
-    """Trees that heed most the source pairs that resemble the store's."""
-    target = as_matrix(study.vectors)[:: 1 + len(study.vectors) // 3000, :SHARED_COUNT]
-    ratios = importance_weights(np.concatenate([source.vectors for source in sources]), target)
-    shares = np.split(np.sqrt(ratios), np.cumsum([len(source.labels) for source in sources]))
-    return fit_trees(
-        [
-            replace(source, weights=source.weights * share)
-            for source, share in zip(sources, shares, strict=False)
-        ]
-    )

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from stream_er.encoding.encoder import OWN_FIELDS
 from stream_er.kernels import Array
@@ -22,6 +21,7 @@ from stream_er.models.classifier import (
     RARITY,
     weigh,
 )
+from stream_er.training.logistic import probability
 
 _SMOOTHING = 0.5
 
@@ -59,7 +59,7 @@ class FellegiSunter:
         for _ in range(rounds):
             log_odds = weigh(inputs, model.head)
             model = cls.count(
-                inputs, expit(log_odds if anchor is None else (log_odds + anchor) / 2)
+                inputs, probability(log_odds if anchor is None else (log_odds + anchor) / 2)
             )
         return model
 

@@ -1,23 +1,20 @@
 """The fits that the starter and each adaptation share."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
-from stream_er.comparison.vector import SHARED_FEATURES
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.rivals import all_rival_features
 from stream_er.kernels import Array
-from stream_er.models.classifier import CONSTANT, HEAD_LENGTH, VECTOR_LENGTH, VERDICT, Classifier
+from stream_er.models.classifier import CONSTANT, HEAD_LENGTH, VERDICT, Classifier
 from stream_er.models.ensemble import Ensemble
 from stream_er.models.trees import Trees
-from stream_er.transfer import Source
+from stream_er.training.logistic import fit_logistic
 
+MIN_LABELS = 5  # of the rarer class; fewer act only as judgements
 HEAD_REGULARISATION = 0.03
+_INTERCEPT_PENALTY = 1e-6  # only so that a solution always exists
 # The second stage with nothing to learn from: a beaten pair loses, and no more.
 PLAIN_RIVAL_WEIGHTS = np.array([0.0, 1.0, 2.0, 1.0, 0.0, 0.0])
 
@@ -38,28 +35,6 @@ class Scoring(NamedTuple):
 def rarer_count(labels: Array) -> int:
     """How many labels the rarer class has."""
     return int(np.bincount(labels, minlength=2).min())
-
-
-def fit_trees(sources: Sequence[Source]) -> Trees:
-    """Monotone trees: more alike never scores lower, which holds in data that they never saw."""
-    vectors, labels, weights = (
-        np.concatenate([getattr(source, part) for source in sources])
-        for part in ("vectors", "labels", "weights")
-    )
-    # After the shared features, if they are there, come each field's similarity and rarity.
-    directions = [*SHARED_FEATURES.values(), *[0] * VECTOR_LENGTH][: vectors.shape[1]]
-    booster = HistGradientBoostingClassifier(
-        max_depth=4,
-        max_iter=150,
-        max_features=0.3,
-        min_samples_leaf=min(50, 5 + len(labels) // 500),
-        l2_regularization=min(10, len(labels) / 5000),
-        monotonic_cst=directions,
-        early_stopping=False,
-        random_state=0,
-    )
-    with threadpool_limits(1):  # its threads spin against each other on a busy machine
-        return Trees.from_sklearn(booster.fit(vectors, labels, weights))
 
 
 class HeadSpace:
@@ -83,9 +58,10 @@ class HeadSpace:
     def fit(self, projected: Array, labels: Array, weights: Array | None = None) -> Array:
         # Few pairs would be shrunk to no opinion at all by the penalty that suits many.
         strength = HEAD_REGULARISATION * max(1.0, 5000 / len(labels))
-        learner = LogisticRegression(C=strength, solver="newton-cholesky", tol=1e-3)
-        learner.fit(projected, labels, weights)
-        return self.head(learner.coef_[0], learner.intercept_[0])
+        inputs = np.column_stack([projected, np.ones(len(labels), projected.dtype)])
+        penalties = np.append(np.full(projected.shape[1], 1 / strength), _INTERCEPT_PENALTY)
+        fitted = fit_logistic(inputs, labels, weights, penalties)
+        return self.head(fitted[:-1], fitted[-1])
 
 
 def rival_examples(resolver: Resolver, rows: Array, partners: Array) -> tuple[Array, Array]:
@@ -102,5 +78,4 @@ def rival_examples(resolver: Resolver, rows: Array, partners: Array) -> tuple[Ar
 
 
 def fit_rival_weights(features: Array, labels: Array, weights: Array | None = None) -> Array:
-    learner = LogisticRegression(fit_intercept=False, solver="newton-cholesky")
-    return learner.fit(features.astype(float), labels, weights).coef_[0]
+    return fit_logistic(features.astype(float), labels, weights, np.ones(features.shape[1]))

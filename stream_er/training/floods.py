@@ -7,8 +7,6 @@ its slips look like identities. Training sees it a few times instead.
 from collections.abc import Container, Sequence
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 
 from stream_er.blocking import Bands
 from stream_er.encoding import Encoder
@@ -49,7 +47,8 @@ def _exemplars(sample: Sequence[Record], candidates: Candidates) -> list[list[in
         & (vectors["unshared_numbers"] + vectors["unshared_codes"] == 0)
         & (vectors["personal_disagreement"] + vectors["code_disagreement"] == 0)
     )
-    links = coo_matrix((is_copy[is_copy], (rows[is_copy], partners[is_copy])), [len(sample)] * 2)
-    groups = connected_components(links)[1]
+    groups = np.arange(len(sample))
+    for row, partner in zip(rows[is_copy], partners[is_copy], strict=True):
+        groups[groups == groups[row]] = groups[partner]
     floods = np.flatnonzero(np.bincount(groups) >= _FLOOD)
     return [np.flatnonzero(groups == flood)[:_EXEMPLARS].tolist() for flood in floods]

@@ -14,9 +14,9 @@ from stream_er.models import Model
 from stream_er.models.classifier import as_matrix
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.training.adapting import sources_of
 from stream_er.training.snapshot import Snapshot
 from stream_er.training.study import Study
+from stream_er.training.transferring import sources_of
 from stream_er.transfer import Relatedness, Source, rank_sources
 
 _PROBES = 4000

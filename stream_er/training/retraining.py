@@ -11,6 +11,8 @@ from stream_er.models.provenance import Lessons
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.training.adapting import adapt
+from stream_er.training.requirements import check_requirements
 from stream_er.training.schedule import news
 from stream_er.training.snapshot import Snapshot
 
@@ -29,8 +31,7 @@ def retrain(
     current: Model | None = None,
 ) -> Proposal:
     """Train on a committed store. `judgements` and `current` stand in for the store's own."""
-    from stream_er.training.adapting import adapt  # scikit-learn takes a second to load
-
+    check_requirements(settings)
     snapshot = Snapshot.of(store, judgements, current)
     current, header, records = snapshot.model, snapshot.header, snapshot.sample()
     keys = {record.key for record in records}

@@ -1,4 +1,4 @@
-"""When retraining is due. This is asked often, so it imports no learner."""
+"""When retraining is due."""
 
 from collections.abc import Sequence
 

@@ -12,7 +12,6 @@ from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
 
 from stream_er.comparison.vector import CONFLICT, DOUBT
 from stream_er.entities.resolver import NO_ROWS, Resolver
@@ -90,7 +89,8 @@ class Learner:
         resolver = self._resolve(self.transferred)
         entities, together = resolver.entities, self.study.together(resolver)
         has_duplicate = np.bincount(entities)[entities[self.study.at_random]] > 1
-        prior = logit(np.clip(has_duplicate.mean(), 0.03, 0.97))
+        share = np.clip(has_duplicate.mean(), 0.03, 0.97)
+        prior = np.log(share / (1 - share))
         shifted = deepcopy(self.transferred)
         shifted.head[CONSTANT] += _PRIOR_STRENGTH * prior
         shifted.rival_weights[MUTUAL] += _MUTUAL_PRIOR_STRENGTH * prior

@@ -16,10 +16,10 @@ from stream_er.models.classifier import Classifier
 from stream_er.models.trees import Trees
 from stream_er.records import Rules
 from stream_er.synthetic import companies, people
+from stream_er.training.boosting import fit_trees
 from stream_er.training.fitting import (
     PLAIN_RIVAL_WEIGHTS,
     fit_rival_weights,
-    fit_trees,
     rival_examples,
 )
 from stream_er.training.sources import Library, Sample, read_library

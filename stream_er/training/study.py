@@ -5,15 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_er.blocking import Bands
-from stream_er.encoding import Encoder
+from stream_er.encoding import Encoded, Encoder
 from stream_er.engine.candidates import Candidates
-from stream_er.engine.generation import BATCH, source_numbers, ties_of
+from stream_er.engine.generation import source_numbers, ties_of
 from stream_er.engine.matcher import of_plausible_rows, scored_pairs
 from stream_er.entities.graph import DISTINCT, MATCH
 from stream_er.entities.resolver import NO_PAIRS, NO_ROWS, Resolver
-from stream_er.kernels import Array
+from stream_er.kernels import Array, distinct
 from stream_er.records import Judgement, Record, Rules
-from stream_er.transfer import UNLABELLED
 
 PROBES = 16_000  # in the study that a model is adapted on
 
@@ -21,7 +20,8 @@ PROBES = 16_000  # in the study that a model is adapted on
 class Study:
     """With more records than `probes`, all are filed but only some look for candidates.
 
-    Pair `i` is `rows[i]` with `partners[i]`. `labels[i]` is 1, 0 or `UNLABELLED`.
+    Pair `i` is `rows[i]` with `partners[i]`. `labels[i]` is 1, 0, or -1 if it has no judgement.
+    A caller that has the records `encoded` already saves encoding them again.
     """
 
     def __init__(
@@ -32,12 +32,12 @@ class Study:
         rules: Rules,
         probes: int,
         judgements: Sequence[Judgement] = (),
+        encoded: Encoded | None = None,
     ) -> None:
         keys = [record.key for record in shuffled]
         self._ties, self.unique_sources = ties_of(keys), source_numbers(keys, rules)
         candidates = Candidates(encoder, bands, rules)
-        for start in range(0, len(shuffled), BATCH):
-            candidates.add(shuffled[start : start + BATCH], probe=False)
+        candidates.add_encoded(shuffled, encoded or encoder.encode(shuffled), probe=False)
         row_of = {key: row for row, key in enumerate(keys)} if judgements else {}
         judged = np.array([(row_of[j.left], row_of[j.right]) for j in judgements], np.int64)
         judged = judged.reshape(-1, 2)
@@ -51,13 +51,13 @@ class Study:
         second = waiting[~np.isin(waiting, first)][: max(probes - probes // 2, len(judged) * 4)]
         judged_codes = _codes(*judged.T)
         found = _codes(rows, partners), _codes(*candidates.probe(second)), judged_codes
-        codes = np.unique(np.concatenate(found))
+        codes = distinct(np.concatenate(found))
         self.rows, self.partners = codes >> 32, codes & 0xFFFFFFFF
         probed = np.append(first, second)
         self.has_rivals_known = np.isin(self.rows, probed) & np.isin(self.partners, probed)
         self.vectors = candidates.compare(self.rows, self.partners)
         self.judged = np.searchsorted(codes, judged_codes)  # the pair of each judgement
-        self.labels = np.full(len(codes), UNLABELLED)
+        self.labels = np.full(len(codes), -1)
         self.labels[self.judged] = [judgement.label == "match" for judgement in judgements]
 
     def resolve(self, log_odds: Array, rival_weights: Array, heeding: Array = NO_ROWS) -> Resolver:

@@ -8,11 +8,12 @@ from sklearn.linear_model import LogisticRegression
 
 from stream_er.kernels import Array
 from stream_er.models.provenance import Scenario
+from stream_er.training.boosting import fit_trees
 from stream_er.training.fitting import (
     HEAD_REGULARISATION,
+    MIN_LABELS,
     Scoring,
     fit_rival_weights,
-    fit_trees,
     rarer_count,
 )
 from stream_er.training.self_training import Learner
@@ -25,24 +26,20 @@ from stream_er.transfer import (
     Source,
 )
 
-# Both count the rarer class.
-MIN_LABELS = 5  # fewer act only as judgements
-ADEQUATE_LABELS = 200
+ADEQUATE_LABELS = 200  # of the rarer class
 _LABEL_WEIGHT = 10  # against a pair that the model labelled itself
 _TRANSFER_SHARE = 0.3
 _MATCHES_PER_LABEL = 30
 
 
 def supervise(learner: Learner, scoring: Scoring, heeding: Array) -> tuple[Scoring, Scenario]:
-    """Learn from the labels of the pairs `heeding`.
+    """Learn from the labels of the pairs `heeding`, which has `MIN_LABELS` of each class.
 
     The store's other pairs, as its entities label them, play the part of the source. One fit
     pools the two, and the scenario's transfer algorithm makes another; the head is their blend.
     With adequate labels, trees fitted to those alone get half of the say.
     """
     labels = learner.study.labels[heeding]
-    if rarer_count(labels) < MIN_LABELS:
-        return scoring, "adequate, nothing"
     if rarer_count(labels) >= ADEQUATE_LABELS:
         vectors = coarse(learner.study.vectors[heeding]).astype(np.float32)
         trees = fit_trees([Source("labels", vectors, labels, np.ones(len(labels)))])

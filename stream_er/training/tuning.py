@@ -17,6 +17,7 @@ from stream_er.models.provenance import Lessons
 from stream_er.records import Record
 from stream_er.settings.sections import BlockingSettings, Settings
 from stream_er.training.adapting import adapt
+from stream_er.training.requirements import check_requirements
 from stream_er.training.schedule import MIN_RECORDS
 from stream_er.training.snapshot import MAX_RECORDS
 
@@ -35,6 +36,7 @@ class Tuning:
     @classmethod
     def of(cls, records: Sequence[Record], settings: Settings, budget: float) -> Self:
         """Each family's finalist is its best with at most `budget` collisions for each record."""
+        check_requirements(settings)
         if len(records) < MIN_RECORDS:
             raise InputError(f"tuning needs at least {MIN_RECORDS} records, not {len(records)}")
         shuffled = random.Random(0).sample(records, min(len(records), MAX_RECORDS))

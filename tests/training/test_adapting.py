@@ -18,6 +18,7 @@ from stream_er.synthetic import companies
 from stream_er.training import adapting, is_due
 from stream_er.training.sources import read_library
 from stream_er.training.starter import fit_starter
+from stream_er.training.transferring import sources_of
 
 PINNED = Settings(model=ModelSettings(pinned=True))
 
@@ -110,7 +111,8 @@ def test_other_methods_give_models_of_their_own(tmp_path, crowd, method):
     assert (uses_trees, is_refitted) == (method == "instance_weighting",) * 2
 
 
-def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd):
+@pytest.mark.parametrize("is_trained_early", [False, True])
+def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd, is_trained_early):
     labelled = companies(600, 103)
     (folder := tmp_path / "firms").mkdir()
     tables = {
@@ -122,9 +124,12 @@ def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd):
             csv.writer(file).writerows(rows)
     settings = Settings(training=TrainingSettings(sources=(str(folder),)))
     with Deduplicator(tmp_path / "state", settings) as store:
+        if is_trained_early:
+            store.add(crowd.records[:50])
+            store.train()
         store.add(crowd.records[:500])
         assert not np.array_equal(store.model().transfer.leaves, Model.starter().transfer.leaves)
-        assert adapting.sources_of(store.model(), [str(folder)])[-1].name == "firms"
+        assert sources_of(store.model(), [str(folder)])[-1].name == "firms"
 
 
 def test_growth_new_columns_and_drift_make_retraining_due(tmp_path, crowd):

@@ -1,6 +1,7 @@
 """Choosing methods as a user does: by settings, and with `tune-blocking`."""
 
 import json
+import sys
 import tomllib
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ from stream_er.evaluation.neighbours import gram_matrix
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings, load_settings
 from stream_er.settings.sections import BlockingSettings, TrainingSettings
+from stream_er.training import retrain
 from stream_er.training.reports import Survey
 from stream_er.training.tuning import Tuning
 
@@ -142,3 +144,14 @@ def test_a_trial_counts_what_plain_sets_and_sorting_count(crowd):
     point = trial.alone(settings, wanted)[9]
     assert point.settings.bands == 10 and point.candidates == len(met) / 200 > 0
     assert point.recall == np.mean([(a, b) in met for a, b in wanted.T])
+
+
+def test_a_missing_pytorch_is_reported_before_training(tmp_path, crowd, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    settings = Settings(training=TrainingSettings(encoder="siamese"))
+    with Deduplicator(tmp_path, Settings()) as store:
+        store.add(crowd.records[:50])  # too few for a network to be tried
+        with pytest.raises(SettingsError, match="needs PyTorch"):
+            retrain(store.engine.store, settings)
+    with pytest.raises(SettingsError, match="needs PyTorch"):
+        Tuning.of([], settings, 100)

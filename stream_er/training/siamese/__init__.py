@@ -2,6 +2,6 @@
 
 from stream_er.training.siamese.examples import Examples
 from stream_er.training.siamese.recipe import Recipe
-from stream_er.training.siamese.training import require_torch, train, train_on_study
+from stream_er.training.siamese.training import train, train_on_study
 
-__all__ = ["Examples", "Recipe", "require_torch", "train", "train_on_study"]
+__all__ = ["Examples", "Recipe", "train", "train_on_study"]

@@ -1,14 +1,14 @@
 """From records and examples, or from a store's own entities, to an exported network."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stream_er.encoding import Encoded
 from stream_er.encoding.siamese import SiameseEmbedding
-from stream_er.errors import InputError, SettingsError
+from stream_er.errors import InputError
 from stream_er.kernels import Array
+from stream_er.training.requirements import require_torch
 from stream_er.training.siamese.calibration import calibrate
 from stream_er.training.siamese.examples import Examples
 from stream_er.training.siamese.recipe import Recipe
@@ -20,14 +20,6 @@ MIN_MATCHES = 30  # for a store's own entities to teach anything
 _SURE_LOG_ODDS = 1.0
 _CALIBRATION_TRIPLETS = 1000
 _DEFAULT = Recipe()
-
-
-def require_torch() -> None:
-    if find_spec("torch") is None:
-        raise SettingsError(
-            "training the Siamese encoder needs PyTorch: install stream-er with its `siamese` "
-            'extra, as in `pip install ".[siamese]"`'
-        )
 
 
 def train(encoded: Encoded, examples: Examples, recipe: Recipe = _DEFAULT) -> SiameseEmbedding:
@@ -59,7 +51,6 @@ def train_on_study(
     The arguments after `encoded` are those of `Study.resolve`. Only the labels of the pairs
     `heeding` are used, so that others stay unseen for checking the model.
     """
-    require_torch()  # now, and not on the day when the store first has enough matches
     entities = study.resolve(log_odds, rival_weights, heeding).entities[: len(encoded.records)]
     examples = sure_examples(study, entities, log_odds, heeding)
     if len(examples.matches) < MIN_MATCHES or not examples.can_teach():
