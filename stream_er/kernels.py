@@ -104,16 +104,24 @@ def fnv(state: int, byte: int) -> int:
 
 
 FNV_START = 2166136261
+_LARGEST_STEP = 16
 
 
-def with_room(array: Array, length: int, growth: float = 1.5) -> Array:
+def next_length(present: int, needed: int, outlook: float) -> int:
+    """A far outlook is approached in steps, as the first items may not be typical."""
+    while outlook > _LARGEST_STEP:
+        outlook /= _LARGEST_STEP
+    return max(int(needed * outlook * 1.05), needed, present * 3 // 2)
+
+
+def with_room(array: Array, length: int, outlook: float = 1.0) -> Array:
     """`array`, or a zero-padded copy if it is shorter than `length`.
 
-    Padding takes no memory until it is touched, so an array whose end nothing reads can grow fast.
+    `outlook` is how many times longer than that it is expected to become.
     """
     if length <= len(array):
         return array
-    grown = np.zeros((max(length, int(len(array) * growth)), *array.shape[1:]), array.dtype)
+    grown = np.zeros((next_length(len(array), length, outlook), *array.shape[1:]), array.dtype)
     copy_items(grown, 0, array)
     return grown
 

@@ -14,7 +14,10 @@ from stream_er.kernels import Array, with_room
 
 
 class Blocker:
-    def __init__(self, bands: Bands, gram_rarity: Array, screen: Screen = OPEN) -> None:
+    def __init__(
+        self, bands: Bands, gram_rarity: Array, screen: Screen = OPEN, expected: int = 0
+    ) -> None:
+        self._expected = expected  # rows, so that the tables are seldom copied
         self._bands, self._screen = bands, screen
         self._gram_rarity = gram_rarity
         self._tables = tables.empty_tables()
@@ -28,11 +31,12 @@ class Blocker:
         Returns the pairs found, as the probing rows in the order given, and their candidates.
         """
         keys, shortlists = self._keys(encoded, rows), empty_shortlists(len(rows) if probe else 0)
+        outlook = self._expected / max(self._tables.counts[tables.FILED] + len(rows), 1)
         if insert:
-            self._tables = tables.with_buckets_for(self._tables, keys.size)
+            self._tables = tables.with_buckets_for(self._tables, np.count_nonzero(keys), outlook)
         done = probe_and_insert(self._tables, apart, rows, keys, 0, shortlists, insert)
         while done < len(rows):
-            postings = with_room(self._tables.postings, len(self._tables.postings) + 1, growth=4)
+            postings = with_room(self._tables.postings, len(self._tables.postings) + 1, outlook)
             self._tables = self._tables._replace(postings=postings)
             done = probe_and_insert(self._tables, apart, rows, keys, done, shortlists, insert)
         rows = rows[: len(shortlists.rows)]

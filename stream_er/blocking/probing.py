@@ -17,7 +17,7 @@ _MIN_VOTES, _ALWAYS_LISTED = 0.56, 2
 _LENIENT, _STRICT = 30_000, 150_000  # rows in the tables; a small store can afford to compare more
 # How many members of one bucket vote. The oldest matter as reference data is often loaded first.
 _NEWEST, _OLDEST = 24, 4
-_CROWDED, _NEWEST_IF_CROWDED = 200, 4
+_CROWDED, _CROWDED_IF_STRICT, _NEWEST_IF_CROWDED = 200, 48, 4
 _MAX_SKIPPED = 200  # members that may not be compared, before the bucket is given up
 
 _TALLY = np.dtype([("row", "i4"), ("votes", "f4")])
@@ -72,11 +72,11 @@ def probe_and_insert(
             places[key_count] = place_of(tables.buckets, keys[line, key_count])
             key_count += 1
         if len(shortlists.rows):
-            voters = 0
-            for i in range(key_count):
-                voters = _vote(tables, places[i], row, apart, ballot, voters)
             growth = (tables.counts[FILED] - _LENIENT) / (_STRICT - _LENIENT)
-            shortlists.strictness[line] = max(0.0, min(growth, 1.0))
+            strictness = shortlists.strictness[line] = max(0.0, min(growth, 1.0))
+            crowded, voters = _CROWDED + (_CROWDED_IF_STRICT - _CROWDED) * strictness, 0
+            for i in range(key_count):
+                voters = _vote(tables, places[i], crowded, row, apart, ballot, voters)
             _shortlist(ballot, voters, shortlists, line)
         if inserting and not file_row(tables, row, keys[line, :key_count], places):
             return line
@@ -99,10 +99,12 @@ def _fetch_ahead(tables: Tables, keys: Array, line: int) -> None:
 
 
 @leaf
-def _vote(tables: Tables, place: int, row: int, apart: Array, ballot: _Ballot, voters: int) -> int:
+def _vote(
+    tables: Tables, place: int, crowded: float, row: int, apart: Array, ballot: _Ballot, voters: int
+) -> int:
     size = tables.buckets[place].size
     vote = np.float32(1 / np.sqrt(size + 1))  # a collision counts for more in a small bucket
-    newest = _NEWEST if size < _CROWDED else _NEWEST_IF_CROWDED
+    newest = _NEWEST if size < crowded else _NEWEST_IF_CROWDED
     own_source, last = apart[row], len(ballot.tallies) - 1
     taken, index = 0, size - 1
     while index >= 0:

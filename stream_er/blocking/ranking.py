@@ -10,9 +10,9 @@ from stream_er.kernels import Array, kernel, leaf, prefetch
 
 _MIN_COSINE = 0.15
 MIN_COSINE_SHARE = 0.35  # of the best candidate's cosine
-# At full strictness, a candidate's cosine times its votes must reach the first figure, unless it
-# has the best such product or its cosine reaches the second.
-_MIN_EVIDENCE, _TELLING_COSINE = 0.21, 0.5
+# A candidate's evidence is its cosine times its votes. At full strictness, it needs this much, or
+# less if no other has more. A telling cosine is enough alone, since a flood's buckets give few votes.
+_MIN_EVIDENCE, _MIN_BEST_EVIDENCE, _TELLING_COSINE = 0.21, 0.14, 0.5
 
 
 @kernel
@@ -38,7 +38,10 @@ def rank(
             squares = read_grams(encoded, listed[i], gram_rarity, other)
             cosines[i] = dot(own, other) / np.sqrt(own_squares * squares)
             most_evidence = max(most_evidence, cosines[i] * votes[i])
-        needed, kept = min(most_evidence, _MIN_EVIDENCE * shortlists.strictness[line]), 0
+        strictness, kept = shortlists.strictness[line], 0
+        needed = max(
+            _MIN_BEST_EVIDENCE * strictness, min(most_evidence, _MIN_EVIDENCE * strictness)
+        )
         for i in range(shortlists.lengths[line]):
             is_telling = cosines[i] * votes[i] >= needed or cosines[i] >= _TELLING_COSINE
             if is_telling and cosines[i] >= _MIN_COSINE:

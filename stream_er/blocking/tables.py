@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_er.kernels import Array, bit_count, kernel, leaf
+from stream_er.kernels import Array, bit_count, kernel, leaf, next_length
 
 # With one member, `start` is that row. With more, it is where they lie in `postings`.
 BUCKET = np.dtype([("key", "u4"), ("size", "i4"), ("start", "u4")])
-_MAX_LOAD = 0.7
+_MAX_LOAD = 0.75
+_NEW_KEYS_SHARE = 0.8  # later rows bring fewer new keys than the first did
 
 # Places in `Tables.counts`.
 _BUCKETS_USED, _POSTINGS_USED, FILED = range(3)
@@ -32,12 +33,11 @@ def empty_tables() -> Tables:
     return Tables(np.zeros(1024, BUCKET), np.zeros(1024, np.int32), counts, spare)
 
 
-def with_buckets_for(tables: Tables, key_count: int) -> Tables:
-    size = len(tables.buckets)
-    while tables.counts[_BUCKETS_USED] + key_count > size * _MAX_LOAD:
-        size *= 2
-    if size == len(tables.buckets):
+def with_buckets_for(tables: Tables, key_count: int, outlook: float = 1.0) -> Tables:
+    needed = int((tables.counts[_BUCKETS_USED] + key_count) / _MAX_LOAD) + 1
+    if needed <= len(tables.buckets):
         return tables
+    size = next_length(len(tables.buckets), needed, outlook * _NEW_KEYS_SHARE)
     grown = tables._replace(buckets=np.zeros(size, BUCKET))
     _rehash(tables.buckets, grown)
     return grown
@@ -62,7 +62,7 @@ def place_of(buckets: Array, key: int) -> int:
     """Where the key's bucket is, or the free place where it would go."""
     at = home_of(buckets, key)
     while buckets[at].key != key and buckets[at].key != 0:
-        at = (at + 1) & (len(buckets) - 1)
+        at = at + 1 if at + 1 < len(buckets) else 0
     return at
 
 

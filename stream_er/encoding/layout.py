@@ -87,7 +87,8 @@ def prefetch_words(encoded: Encoded, row: int) -> None:
 class EncodedRows:
     """Every encoded record of a matcher, by row."""
 
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
+        self._expected = expected  # rows, so that the arrays are seldom copied
         self.arrays = Encoded(*(np.zeros(0, dtype) for dtype in (RECORD, VALUE, WORD, np.uint8)))
         self._used = self._staged = [0, 0, 0, 0]
 
@@ -96,9 +97,10 @@ class EncodedRows:
 
     def stage(self, batch: Encoded) -> None:
         """Put a batch after the last row. It is overwritten later unless it is kept."""
+        outlook = self._expected / max(len(self) + len(batch.records), 1)
         self.arrays = Encoded(
             *(
-                with_room(array, used + len(part), growth=4)
+                with_room(array, used + len(part), outlook)
                 for array, used, part in zip(self.arrays, self._used, batch, strict=True)
             )
         )

@@ -8,7 +8,7 @@ component, but that work has a budget. Past it, doubt is settled by the record's
 a flood of doubtful records costs the same for each, however large the component grows.
 """
 
-from stream_er.entities.changes import JOINED, STALE, Changes, note
+from stream_er.entities.changes import JOINED, Changes, note, note_stale
 from stream_er.entities.clustering import LOWEST_SCORE, TIE_MARGIN
 from stream_er.entities.graph import DEBT, MATCH, NONE, Graph, is_link
 from stream_er.entities.settling import no_rows, remove_pair, revise_rivals
@@ -38,7 +38,7 @@ def try_bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool
     joining.in_large_component = True
     note(changes, row, JOINED, row, NONE, target.entity)
     set_status(graph, at, MATCH, row, changes)
-    note(changes, row, STALE, row, 0, 0)
+    note_stale(graph, changes, row)
     return True
 
 

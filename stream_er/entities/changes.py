@@ -1,5 +1,6 @@
 """What settling reports: lines of (step, change, row, first, second), in a list."""
 
+from stream_er.entities.graph import Graph
 from stream_er.kernels import kernel
 
 # `row` moved from the entity `first` to `second`. Within a step they are told in this order.
@@ -20,3 +21,10 @@ def no_changes() -> Changes:
 @kernel
 def note(changes: Changes, step: int, change: int, row: int, first: int, second: int) -> None:
     changes.append((step + 0, change + 0, row + 0, first + 0, second + 0))
+
+
+@kernel
+def note_stale(graph: Graph, changes: Changes, row: int) -> None:
+    if not graph.rows[row].is_stale:
+        graph.rows[row].is_stale = True
+        note(changes, 0, STALE, row, 0, 0)

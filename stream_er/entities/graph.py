@@ -25,6 +25,7 @@ ROW = np.dtype(
         ("unique_source", "i1"),  # from 1 if its source holds each entity once, else 0
         ("in_large_entity", "?"),  # as it was when last settled
         ("in_large_component", "?"),
+        ("is_stale", "?"),  # noted so, in changes that have not been taken
     ],
     align=True,
 )

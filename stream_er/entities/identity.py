@@ -13,9 +13,9 @@ from stream_er.entities.changes import (
     LEFT,
     MERGED,
     SPLIT,
-    STALE,
     Changes,
     note,
+    note_stale,
 )
 from stream_er.entities.graph import LAST_ENTITY, NONE, Graph
 from stream_er.kernels import Array, kernel
@@ -64,7 +64,7 @@ def assign_ids(
             ids[label] = graph.counters[LAST_ENTITY]
         if graph.rows[row].in_large_entity != (sizes[label] >= LARGE_ENTITY):
             graph.rows[row].in_large_entity = sizes[label] >= LARGE_ENTITY
-            note(changes, step, STALE, row, 0, 0)
+            note_stale(graph, changes, row)
         if old != ids[label]:
             if old == NONE:
                 change = JOINED if had_members[label] else CREATED
@@ -72,4 +72,4 @@ def assign_ids(
                 change = MERGED if heirs[first_place[old]] == label else SPLIT
             graph.rows[row].entity = ids[label]
             note(changes, step, change, row, old, ids[label])
-            note(changes, step, STALE, row, 0, 0)
+            note_stale(graph, changes, row)

@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_er.entities import packing, revisions
 from stream_er.entities.arrivals import admit
+from stream_er.entities.changes import STALE
 from stream_er.entities.graph import (
     DEBT,
     LAST_ENTITY,
@@ -114,7 +115,9 @@ class Resolver:
     def take_changes(self) -> Array:
         """The lines described in `changes`, since the last call."""
         changes, self._changes = self._changes, []
-        return np.concatenate([np.zeros((0, 5), np.int64), *changes])
+        lines = np.concatenate([np.zeros((0, 5), np.int64), *changes])
+        self.graph.rows["is_stale"][lines[lines[:, 1] == STALE, 2]] = False
+        return lines
 
     def pairs_of(self, rows: Array) -> Array:
         """Copies of the rows' pairs. One between two of the rows comes twice."""

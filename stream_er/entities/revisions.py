@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_er.entities.arrivals import changes_array, unchecked_at
-from stream_er.entities.changes import STALE, no_changes, note
+from stream_er.entities.changes import no_changes, note_stale
 from stream_er.entities.graph import (
     NONE,
     PAIRS_USED,
@@ -64,7 +64,7 @@ def judge(graph: Graph, a: int, b: int, judgement: int) -> tuple[Array, Array]:
     changes, seeds = no_changes(), no_rows()
     at = ensure_pair(graph, a, b)
     graph.pairs[at].judgement = judgement
-    note(changes, 0, STALE, max(a, b), 0, 0)
+    note_stale(graph, changes, max(a, b))
     seeds.extend((a, b))
     if judgement == NONE and not graph.pairs[at].scored:
         remove_pair(graph, at, no_rows(), changes)
@@ -93,7 +93,7 @@ def drop_unscored(graph: Graph) -> Array:
     for at in range(graph.counters[PAIRS_USED], 0, -1):
         pair = graph.pairs[at]
         if pair.scored or pair.judgement != NONE:
-            note(changes, 0, STALE, pair.later, 0, 0)
+            note_stale(graph, changes, pair.later)
         elif pair.later != pair.earlier:  # else the place is free
             remove_pair(graph, at, contests, changes)
     return changes_array(changes)

@@ -5,7 +5,7 @@ Every change collects seeds: the rows whose component may now cluster differentl
 
 import numpy as np
 
-from stream_er.entities.changes import STALE, Changes, note
+from stream_er.entities.changes import Changes, note_stale
 from stream_er.entities.clustering import cluster
 from stream_er.entities.graph import (
     MATCH,
@@ -46,7 +46,7 @@ def add_pairs(graph: Graph, scored: Array, seeds: list[int], changes: Changes) -
         if not pair.scored:
             pair.scored, pair.first_score, pair.conflict = True, new.score, new.conflict
             rescore(graph, at)
-            note(changes, 0, STALE, pair.later, 0, 0)
+            note_stale(graph, changes, pair.later)
             seeds.append(new.row)
             _note_contests(graph, at, contests)
     revise_rivals(graph, contests, seeds, changes)
@@ -56,7 +56,7 @@ def add_pairs(graph: Graph, scored: Array, seeds: list[int], changes: Changes) -
 def remove_pair(graph: Graph, at: int, contests: list[int], changes: Changes) -> None:
     """The caller revises rivals after its last removal, so that their order leaves no trace."""
     set_status(graph, at, NONE, 0, changes)
-    note(changes, 0, STALE, graph.pairs[at].later, 0, 0)
+    note_stale(graph, changes, graph.pairs[at].later)
     _note_contests(graph, at, contests)
     drop_pair(graph, at)
 
@@ -87,7 +87,7 @@ def revise_rivals(graph: Graph, contests: list[int], seeds: list[int], changes: 
                 rival = max(rival_of(pair, two_best), best_rival(graph, at, partner))
                 score = score_against(graph, pair, rival)
                 if score != pair.score:
-                    note(changes, 0, STALE, pair.later, 0, 0)
+                    note_stale(graph, changes, pair.later)
                     seeds.append(row)
                     if is_link(pair):  # which may be about to break
                         seeds.append(partner)

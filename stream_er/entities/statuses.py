@@ -15,9 +15,9 @@ from stream_er.entities.changes import (
     MATCHED,
     REVIEW_ASKED,
     REVIEW_RETRACTED,
-    STALE,
     Changes,
     note,
+    note_stale,
 )
 from stream_er.entities.graph import (
     DISTINCT,
@@ -91,4 +91,4 @@ def set_status(graph: Graph, at: int, status: int, step: int, changes: Changes) 
         begun = MATCHED if status == MATCH else REVIEW_ASKED
         note(changes, step, begun, pair.later, pair.earlier, score)
     pair.status = status
-    note(changes, step, STALE, pair.later, 0, 0)
+    note_stale(graph, changes, pair.later)
