@@ -11,7 +11,7 @@ from stream_er.kernels import Array, kernel, leaf, prefetch
 _MIN_COSINE = 0.15
 MIN_COSINE_SHARE = 0.35  # of the best candidate's cosine
 # A candidate's evidence is its cosine times its votes. At full strictness, it needs this much, or
-# less if no other has more. A telling cosine is enough alone, since a flood's buckets give few votes.
+# less if no other has more. A telling cosine is enough, since a flood's buckets give few votes.
 _MIN_EVIDENCE, _MIN_BEST_EVIDENCE, _TELLING_COSINE = 0.21, 0.14, 0.5
 
 
