@@ -14,7 +14,7 @@ _MIN_VOTE_SHARE = 0.15  # of the best row's votes
 # At full strictness, a row needs these votes unless it is among the first few. One collision in
 # a bucket of two gives about that many.
 _MIN_VOTES, _ALWAYS_LISTED = 0.56, 2
-_LENIENT, _STRICT = 30_000, 150_000  # rows in the tables; a small store can afford to compare more
+_LENIENT, _STRICT = 40_000, 100_000  # rows in the tables; a small store can afford to compare more
 # How many members of one bucket vote. The oldest matter as reference data is often loaded first.
 _NEWEST, _OLDEST = 24, 4
 _CROWDED, _CROWDED_IF_STRICT, _NEWEST_IF_CROWDED = 200, 48, 4
