@@ -7,8 +7,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Self
 
+import numpy as np
+
 from stream_er.engine import state
-from stream_er.engine.catalog import tie_of
+from stream_er.engine.generation import BATCH, ties_of
 from stream_er.errors import StoreError
 from stream_er.models import Model
 from stream_er.records import Judgement, Record, Rules
@@ -66,11 +68,15 @@ class Snapshot:
         """Records in the order of their keys' hashes, so that arrival order changes no model."""
         judged = {key for judgement in self.judgements for key in (judgement.left, judgement.right)}
         bound = 2**32 * MAX_RECORDS / max(self.header.record_count, 1)
-        chosen = []
-        for _, data in self.store.scan(state.RECORDS):
-            key = state.unpack_key(data)[0]
+        chosen, scan = [], self.store.scan(state.RECORDS)
+        while stored := [data for _, data in islice(scan, BATCH)]:
+            keys = [state.unpack_key(data)[0] for data in stored]
             # A checksum of similar keys is not random enough to sample by.
-            order = tie_of(key) * 0x9E3779B1 % 2**32
-            if order < bound or key in judged:
-                chosen.append((order, key, data))
+            orders = ties_of(keys) * np.uint32(0x9E3779B1)
+            is_chosen = orders < bound
+            if judged:
+                is_chosen |= [key in judged for key in keys]
+            chosen += [
+                (orders.item(i), keys[i], stored[i]) for i in np.flatnonzero(is_chosen).tolist()
+            ]
         return [state.unpack_record(data)[0] for _, _, data in sorted(chosen)]

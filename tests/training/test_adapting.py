@@ -12,10 +12,10 @@ from stream_er.errors import InputError, ModelError
 from stream_er.models import Model
 from stream_er.models.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.models.model import STARTER_FOLDER
-from stream_er.records import Record, RecordKey
+from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
 from stream_er.synthetic import companies
-from stream_er.training import adapting, is_due
+from stream_er.training import adapting, is_due, snapshot
 from stream_er.training.sources import read_library
 from stream_er.training.starter import fit_starter
 from stream_er.training.transferring import sources_of
@@ -194,3 +194,17 @@ def test_a_version_is_that_of_the_bytes_that_were_stored():
     stored = write_bundle(body)
     model = Model.from_bytes(stored)
     assert (model.to_bytes(), model.version) == (stored, f"0-{checksum_of(stored)[:8]}")
+
+
+def test_a_large_stores_sample_ignores_arrival_order_and_keeps_judged_records(
+    tmp_path, crowd, monkeypatch
+):
+    monkeypatch.setattr(snapshot, "MAX_RECORDS", 250)
+    judged = [Judgement(crowd.records[0].key, r.key, "distinct") for r in crowd.records[1:10]]
+    samples = []
+    for step in (1, -1):
+        with Deduplicator(tmp_path / str(step), PINNED) as store:
+            store.add(crowd.records[::step])
+            samples.append(snapshot.Snapshot.of(store.engine.store, judged, None).sample())
+    assert samples[0] == samples[1] and 200 < len(samples[0]) < 320
+    assert all(record in samples[0] for record in crowd.records[:10])
