@@ -9,6 +9,8 @@ from stream_er.engine import Engine
 from stream_er.engine.events import Event
 from stream_er.engine.log import Entry, Load, Put
 from stream_er.records import Record, RecordKey
+from stream_er.records.record import PackedRecord
+from stream_er.records.spool import Spool
 
 # Told the name of a stage, how much of it is done, and its total if that is known.
 Progress = Callable[[str, int, int | None], None]
@@ -33,19 +35,21 @@ _NEW, _CHANGED, _UNCHANGED, _REPEATED = range(4)
 
 
 class Ingest:
-    """Reads its records up to three times, so that it never holds their values in memory.
+    """Checks every record before it stores one, so bad input leaves the store as it was.
 
-    The first reading stores nothing, so bad input leaves the store as it was.
+    Meanwhile their values wait in `spool`.
     """
 
-    def __init__(self, engine: Engine, records: Iterable[Record], progress: Progress) -> None:
-        self._engine, self._records, self._progress = engine, records, progress
+    def __init__(
+        self, engine: Engine, records: Iterable[Record], spool: Spool, progress: Progress
+    ) -> None:
+        self._engine, self._spool, self._progress = engine, spool, progress
         self.added = Added()
         self._fates = bytearray()  # by place among the records
         self._stored: dict[RecordKey, int] = {}  # the places of keys that the store has
         catalog, fates = engine.catalog, self._fates
         places: dict[RecordKey, int] = {}
-        for place, record in enumerate(records):
+        for place, record in enumerate(spool.copying(records)):
             key = record.key
             if (before := places.setdefault(key, place)) != place:
                 fates[before], places[key] = _REPEATED, place
@@ -70,10 +74,15 @@ class Ingest:
                 fates[place] = _NEW
         added.new, added.updated = fates.count(_NEW), fates.count(_CHANGED)
         added.unchanged, added.repeated = fates.count(_UNCHANGED), fates.count(_REPEATED)
-        for stage, entry, fate in (("Updating", Put, _CHANGED), ("Storing", Load, _NEW)):
-            done, total = 0, fates.count(fate)
-            wanted = compress(self._records if total else (), map(fate.__eq__, fates))
-            while batch := list(islice(wanted, CHUNK)):
-                yield [entry(record, now) for record in batch]
-                done += len(batch)
-                self._progress(stage, done, total)
+        for batch in self._in_batches(_CHANGED, "Updating"):
+            yield [Put(record.unpack(), now) for record in batch]
+        for batch in self._in_batches(_NEW, "Storing"):
+            yield [Load(record, now) for record in batch]
+
+    def _in_batches(self, fate: int, stage: str) -> Iterator[list[PackedRecord]]:
+        done, total = 0, self._fates.count(fate)
+        wanted = compress(self._spool if total else (), map(fate.__eq__, self._fates))
+        while batch := list(islice(wanted, CHUNK)):
+            yield batch
+            done += len(batch)
+            self._progress(stage, done, total)

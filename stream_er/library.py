@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -85,7 +86,7 @@ class Deduplicator:
         """
         records = to_records(rows, source, self.settings.input)
         with self._collecting() as events:
-            added = self._ingest(records, rules)
+            added = self._ingest(records, Spool(BytesIO()), rules)
         added.events = events
         return added
 
@@ -96,7 +97,7 @@ class Deduplicator:
         records = chain.from_iterable(read_file(file, self.settings.input) for file in files)
         # The file has no name, so nothing of it outlasts even a crash.
         with TemporaryFile(dir=self._store.directory) as spool:
-            return self._ingest(Spool(records, spool), rules)
+            return self._ingest(records, Spool(spool), rules)
 
     def delete(self, *keys: Key) -> list[Event]:
         """Remove records; unknown keys are passed over. `purge` erases them from the files."""
@@ -200,10 +201,10 @@ class Deduplicator:
         finally:
             self._listeners.pop()
 
-    def _ingest(self, records: Iterable[Record], rules: Rules | None) -> Added:
+    def _ingest(self, records: Iterable[Record], spool: Spool, rules: Rules | None) -> Added:
         if rules is None and self.settings.rules != Rules():
             rules = self.settings.rules
-        ingest = Ingest(self.engine, records, self._on_progress)
+        ingest = Ingest(self.engine, records, spool, self._on_progress)
         if expiry := self._expiry():
             before = len(self)
             self._apply(expiry)
@@ -258,8 +259,7 @@ class Deduplicator:
         """A caller that ignores the events says `quietly`, so that none is made for nobody."""
         # If this fails, or the user interrupts it, the next call starts again from the disk.
         engine, self._engine = self.engine, None
-        engine._reporter.is_heard = bool(self._listeners) or not quietly
-        events = engine.apply(entries)
+        events = engine.apply(entries, is_heard=bool(self._listeners) or not quietly)
         self._store.commit()
         self._engine = engine
         for listener in self._listeners if events else ():

@@ -7,18 +7,19 @@ from stream_er.blocking.keys import with_exact_keys
 from stream_er.blocking.minhash import Bands
 from stream_er.blocking.probing import empty_shortlists, probe_and_insert
 from stream_er.blocking.ranking import rank
-from stream_er.blocking.screen import OPEN, Screen
+from stream_er.blocking.reach import reach_of
 from stream_er.encoding import Encoded
 from stream_er.encoding.grams import empty_grams
 from stream_er.kernels import Array, with_room
 
 
 class Blocker:
+    """`expected` is how many rows it may get. `shards` is how many blockers share the rows."""
+
     def __init__(
-        self, bands: Bands, gram_rarity: Array, screen: Screen = OPEN, expected: int = 0
+        self, bands: Bands, gram_rarity: Array, expected: int = 0, shards: int = 1
     ) -> None:
-        self._expected = expected  # rows, so that the tables are seldom copied
-        self._bands, self._screen = bands, screen
+        self._bands, self._expected, self._reach = bands, expected, reach_of(shards)
         self._gram_rarity = gram_rarity
         self._tables = tables.empty_tables()
         self._grams = empty_grams(), empty_grams()
@@ -30,15 +31,21 @@ class Blocker:
 
         Returns the pairs found, as the probing rows in the order given, and their candidates.
         """
-        keys, shortlists = self._keys(encoded, rows), empty_shortlists(len(rows) if probe else 0)
+        keys, reach = self._keys(encoded, rows), self._reach
+        shortlists = empty_shortlists(len(rows) if probe else 0, reach.shortlist)
         outlook = self._expected / max(self._tables.counts[tables.FILED] + len(rows), 1)
         if insert:
-            self._tables = tables.with_buckets_for(self._tables, np.count_nonzero(keys), outlook)
-        done = probe_and_insert(self._tables, apart, rows, keys, 0, shortlists, insert)
-        while done < len(rows):
+            key_count = int(np.count_nonzero(keys))
+            self._tables = tables.with_buckets_for(self._tables, key_count, outlook)
+        done = 0
+        while True:
+            done = probe_and_insert(
+                self._tables, apart, rows, keys, done, shortlists, insert, reach
+            )
+            if done == len(rows):
+                break
             postings = with_room(self._tables.postings, len(self._tables.postings) + 1, outlook)
             self._tables = self._tables._replace(postings=postings)
-            done = probe_and_insert(self._tables, apart, rows, keys, done, shortlists, insert)
         rows = rows[: len(shortlists.rows)]
         candidates = rank(encoded, self._gram_rarity, rows, shortlists, *self._grams)
         lines, places = np.nonzero(candidates >= 0)

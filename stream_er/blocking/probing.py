@@ -5,21 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_er.blocking.keys import keep_best
+from stream_er.blocking.reach import Reach, strictness_at
 from stream_er.blocking.tables import FILED, Tables, file_row, home_of, member, place_of
 from stream_er.kernels import Array, kernel, leaf, prefetch
 
-MAX_CANDIDATES = 8
-_SHORTLIST = 24  # how many of the most voted rows are ranked by cosine
 _MIN_VOTE_SHARE = 0.15  # of the best row's votes
 # At full strictness, a row needs these votes unless it is among the first few. One collision in
 # a bucket of two gives about that many.
 _MIN_VOTES, _ALWAYS_LISTED = 0.56, 2
-_LENIENT, _STRICT = 40_000, 100_000  # rows in the tables; a small store can afford to compare more
-# How many members of one bucket vote. The oldest matter as reference data is often loaded first.
-_NEWEST, _OLDEST = 24, 4
-_CROWDED, _CROWDED_IF_STRICT, _NEWEST_IF_CROWDED = 200, 48, 4
+_CROWDED, _CROWDED_IF_STRICT = 200, 48  # members, from which few of them vote
 _MAX_SKIPPED = 200  # members that may not be compared, before the bucket is given up
 
+_CACHE_LINE = 16  # postings
 _TALLY = np.dtype([("row", "i4"), ("votes", "f4")])
 
 
@@ -29,12 +26,11 @@ class Shortlists(NamedTuple):
     rows: Array
     votes: Array
     lengths: Array
-    # From 0 to 1. The more rows there are, the more often a weak resemblance is chance.
     strictness: Array
 
 
-def empty_shortlists(count: int) -> Shortlists:
-    rows, votes = np.empty((count, _SHORTLIST), np.int64), np.empty((count, _SHORTLIST), np.float32)
+def empty_shortlists(count: int, length: int) -> Shortlists:
+    rows, votes = np.empty((count, length), np.int64), np.empty((count, length), np.float32)
     return Shortlists(rows, votes, np.zeros(count, np.int64), np.zeros(count, np.float32))
 
 
@@ -54,6 +50,7 @@ def probe_and_insert(
     first: int,
     shortlists: Shortlists,
     inserting: bool,
+    reach: Reach,
 ) -> int:
     """For each row from line `first` on, fill its shortlist (if there are any), then file it.
 
@@ -61,7 +58,7 @@ def probe_and_insert(
     at which it stopped, which is before the end if the postings are full.
     """
     places = np.empty(keys.shape[1], np.int64)
-    most_voters, room = keys.shape[1] * (_NEWEST + _OLDEST), 1
+    most_voters, room = keys.shape[1] * (reach.newest + reach.oldest), 1
     while room < 2 * most_voters:
         room *= 2
     ballot = _Ballot(np.zeros(room, _TALLY), np.empty(most_voters + 1, np.int64))
@@ -72,11 +69,10 @@ def probe_and_insert(
             places[key_count] = place_of(tables.buckets, keys[line, key_count])
             key_count += 1
         if len(shortlists.rows):
-            growth = (tables.counts[FILED] - _LENIENT) / (_STRICT - _LENIENT)
-            strictness = shortlists.strictness[line] = max(0.0, min(growth, 1.0))
+            strictness = shortlists.strictness[line] = strictness_at(tables.counts[FILED], reach)
             crowded, voters = _CROWDED + (_CROWDED_IF_STRICT - _CROWDED) * strictness, 0
             for i in range(key_count):
-                voters = _vote(tables, places[i], crowded, row, apart, ballot, voters)
+                voters = _vote(tables, places[i], reach, crowded, row, apart, ballot, voters)
             _shortlist(ballot, voters, shortlists, line)
         if inserting and not file_row(tables, row, keys[line, :key_count], places):
             return line
@@ -95,16 +91,24 @@ def _fetch_ahead(tables: Tables, keys: Array, line: int) -> None:
             if bucket.size > 1:
                 prefetch(tables.postings, bucket.start)
                 prefetch(tables.postings, bucket.start + bucket.size)
-                prefetch(tables.postings, bucket.start + max(0, bucket.size - _NEWEST // 2))
+                prefetch(tables.postings, bucket.start + max(0, bucket.size - _CACHE_LINE))
 
 
 @leaf
 def _vote(
-    tables: Tables, place: int, crowded: float, row: int, apart: Array, ballot: _Ballot, voters: int
+    tables: Tables,
+    place: int,
+    reach: Reach,
+    crowded: float,
+    row: int,
+    apart: Array,
+    ballot: _Ballot,
+    voters: int,
 ) -> int:
     size = tables.buckets[place].size
-    vote = np.float32(1 / np.sqrt(size + 1))  # a collision counts for more in a small bucket
-    newest = _NEWEST if size < crowded else _NEWEST_IF_CROWDED
+    in_all = max(0, size - 1) * reach.shards + 1  # a lone member may have no like in other shards
+    vote = np.float32(1 / np.sqrt(in_all + 1))  # a collision counts for more in a small bucket
+    newest = reach.newest if in_all < crowded else reach.newest_if_crowded
     own_source, last = apart[row], len(ballot.tallies) - 1
     taken, index = 0, size - 1
     while index >= 0:
@@ -120,7 +124,7 @@ def _vote(
             tally.votes += vote
             taken += 1
         if taken >= newest or size - index > _MAX_SKIPPED:
-            index = min(index, _OLDEST)
+            index = min(index, reach.oldest)
         index -= 1
     return voters
 
@@ -133,7 +137,7 @@ def _shortlist(ballot: _Ballot, voters: int, shortlists: Shortlists, line: int) 
     for i in range(voters):
         tally = ballot.tallies[ballot.used[i]]
         if tally.votes >= needed:
-            listed = keep_best(rows, votes, listed, _SHORTLIST, tally.row, tally.votes)
+            listed = keep_best(rows, votes, listed, len(rows), tally.row, tally.votes)
             first_few = votes[_ALWAYS_LISTED - 1] if listed >= _ALWAYS_LISTED else 0
             needed = np.float32(max(votes[0] * _MIN_VOTE_SHARE, min(floor, first_few)))
         tally.votes = 0

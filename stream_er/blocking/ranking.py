@@ -3,7 +3,8 @@
 import numpy as np
 
 from stream_er.blocking.keys import keep_best
-from stream_er.blocking.probing import MAX_CANDIDATES, Shortlists
+from stream_er.blocking.probing import Shortlists
+from stream_er.blocking.reach import MAX_CANDIDATES
 from stream_er.encoding.grams import Grams, dot, read_grams
 from stream_er.encoding.layout import Encoded, prefetch_contents
 from stream_er.kernels import Array, kernel, leaf, prefetch

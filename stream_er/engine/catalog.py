@@ -16,6 +16,7 @@ from stream_er.engine import state
 from stream_er.errors import UnknownRecordError
 from stream_er.kernels import Array, with_room
 from stream_er.records import Record, RecordKey
+from stream_er.records.record import PackedRecord
 from stream_er.storage import Store
 
 _GAP = Record(RecordKey("", ""), {})
@@ -51,7 +52,7 @@ class Catalog:
     def times(self) -> Array:
         return self._times[: len(self.keys)]
 
-    def append(self, record: Record, at: float) -> int:
+    def append(self, record: Record | PackedRecord, at: float) -> int:
         serial, row = self.next_serial, len(self.keys)
         stored = state.pack_record(record, float(at))
         self._store.staged[state.numbered(state.RECORDS, serial)] = stored

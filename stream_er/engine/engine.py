@@ -28,6 +28,7 @@ from stream_er.settings import Settings
 from stream_er.storage import Store
 
 _JUDGEMENTS = {"match": MATCH, "distinct": DISTINCT, None: NONE}
+_STORING = (Put, Load)
 _TOLERATED_GAPS = 50_000
 KEPT_MODELS = 10  # for rolling back
 
@@ -100,14 +101,16 @@ class Engine:
         for generation in (self.active, self._newest):
             generation.matcher.search([])
 
-    def apply(self, entries: Iterable[Entry]) -> list[Event]:
+    def apply(self, entries: Iterable[Entry], *, is_heard: bool = True) -> list[Event]:
+        """If nobody hears them, the events of matching are numbered but not made."""
         gaps = len(self.catalog.keys) - len(self)
         if gaps > max(len(self), _TOLERATED_GAPS) and not self.store.staged:
             self._restore(self._header())
+        self._reporter.is_heard = is_heard
         arrived = False  # new records are matched together, when something else comes up
         entries = self._unapplied(entries)
         for entry in entries if self._shards is None else self._foreseen(entries):
-            if isinstance(entry, Put | Load):
+            if isinstance(entry, _STORING):
                 row = self.catalog.row_by_key.get(entry.record.key)
                 if row is None:
                     if arrived and isinstance(entry, Load):
@@ -115,6 +118,8 @@ class Engine:
                     self.catalog.append(entry.record, entry.at)
                     arrived = isinstance(entry, Put)
                     continue
+                if isinstance(entry, Load):
+                    entry = Put(entry.record.unpack(), entry.at)
                 if self.catalog.record(row).values == entry.record.values:
                     continue
             if arrived or not isinstance(entry, Switch | Rematch):
@@ -148,7 +153,7 @@ class Engine:
 
     def _apply_alone(self, entry: Entry) -> None:
         match entry:
-            case Put() | Load():
+            case Put():
                 self._remove(np.array([self.catalog.row_of(entry.record.key)]), entry)
             case Delete() if entry.key in self.catalog.row_by_key:
                 self._remove(np.array([self.catalog.row_of(entry.key)]))
@@ -173,7 +178,7 @@ class Engine:
             self._reporter.report(self.model.version)
             count -= BATCH
 
-    def _remove(self, rows: Array, update: Put | Load | None = None) -> None:
+    def _remove(self, rows: Array, update: Put | None = None) -> None:
         """Delete rows, or replace one with its record's new version, and settle around them."""
         if not len(rows):
             return

@@ -18,7 +18,7 @@ from stream_er.models import Model
 from stream_er.records import RecordKey, Rules
 from stream_er.storage import Store
 
-BATCH = 2000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
+BATCH = 10_000  # rows read and matched at a time
 MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
 
 
@@ -53,7 +53,7 @@ class Generation:
             return ShardedMatcher(
                 self.model, self.rules, self._catalog, self._shards, self.next_row
             )
-        matcher = Matcher(self.model, self.rules)
+        matcher = Matcher(self.model, self.rules, expected=len(self._catalog.keys))
         for start in range(0, self.next_row, BATCH):
             rows = np.arange(start, min(start + BATCH, self.next_row))
             matcher.candidates.add(self._catalog.records(rows), probe=False)

@@ -7,6 +7,7 @@ So an entry carries its own time, and the engine never reads a clock.
 import msgspec
 
 from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records.record import PackedRecord
 
 
 class _Entry(msgspec.Struct, frozen=True, kw_only=True, tag=str.lower, omit_defaults=True):
@@ -28,7 +29,7 @@ class Load(_Entry, frozen=True):
     A file is loaded whole first, so that the model can adapt to it before it is matched.
     """
 
-    record: Record
+    record: PackedRecord
     at: float = 0.0
 
 

@@ -33,9 +33,9 @@ def of_plausible_rows(scored: Array) -> Array:
 class Matcher:
     """Every method that finds pairs returns them as `SCORED`."""
 
-    def __init__(self, model: Model, rules: Rules) -> None:
+    def __init__(self, model: Model, rules: Rules, expected: int = 0) -> None:
         self._classifier = model.classifier
-        self.candidates = Candidates(model.encoder, model.bands, rules, model.screen)
+        self.candidates = Candidates(model.encoder, model.bands, rules, expected)
 
     def add(self, records: Sequence[Record]) -> Array:
         return of_plausible_rows(self._score(*self.candidates.add(records)))

@@ -24,6 +24,7 @@ from stream_er.errors import StoreError
 from stream_er.kernels import Array
 from stream_er.models import Model
 from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records.record import PackedRecord
 from stream_er.storage import Store
 
 RECORDS, PAIRS, JUDGEMENTS, SUCCESSORS, REMATCHED = b"r", b"p", b"j", b"s", b"n"
@@ -79,7 +80,7 @@ def write_header(store: Store, header: Header) -> None:
         store.staged[_HEADER] = data
 
 
-def pack_record(record: Record, at: float) -> bytes:
+def pack_record(record: Record | PackedRecord, at: float) -> bytes:
     return _encode_in_order((record.key.source, record.key.id, record.values, at))
 
 

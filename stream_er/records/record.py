@@ -24,6 +24,16 @@ class Record(msgspec.Struct, frozen=True, gc=False):
     values: dict[str, str]
 
 
+class PackedRecord(msgspec.Struct, frozen=True, gc=False):
+    """A record whose values are still MessagePack, for storing it without reading them."""
+
+    key: RecordKey
+    values: msgspec.Raw
+
+    def unpack(self) -> Record:
+        return Record(self.key, msgspec.msgpack.decode(self.values))
+
+
 class Judgement(msgspec.Struct, frozen=True):
     """A person's label for a pair, which outranks any score. No label undoes an earlier one."""
 

@@ -1,4 +1,4 @@
-"""Records that are parsed once and read several times, in bounded memory."""
+"""Records that are parsed once and then read from a copy, in bounded memory."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -6,26 +6,26 @@ from typing import BinaryIO
 
 import msgspec
 
-from stream_er.records.record import Record
+from stream_er.records.record import PackedRecord, Record
 
 _PART = 200  # records
-_decode = msgspec.msgpack.Decoder(list[Record]).decode
+_decode = msgspec.msgpack.Decoder(list[PackedRecord]).decode
 
 
 class Spool:
-    """The first pass reads `records` and copies them to `file`. Later ones read that copy.
+    """Every reading gives the same records, even if their own file changes meanwhile."""
 
-    So every pass sees the same records, even if their own file changes meanwhile.
-    """
-
-    def __init__(self, records: Iterable[Record], file: BinaryIO) -> None:
-        self._unread, self._file = iter(records), file
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
         self._sizes: list[int] = []
 
-    def __iter__(self) -> Iterator[Record]:
+    def copying(self, records: Iterable[Record]) -> Iterator[Record]:
+        unread = iter(records)
+        while part := list(islice(unread, _PART)):
+            self._sizes.append(self._file.write(msgspec.msgpack.encode(part)))
+            yield from part
+
+    def __iter__(self) -> Iterator[PackedRecord]:
         self._file.seek(0)
         for size in self._sizes:
             yield from _decode(self._file.read(size))
-        while part := list(islice(self._unread, _PART)):
-            self._sizes.append(self._file.write(msgspec.msgpack.encode(part)))
-            yield from part

@@ -5,6 +5,7 @@ import zlib
 from dataclasses import replace
 from functools import cache
 
+import msgspec
 import pytest
 
 from stream_er.engine import Engine
@@ -15,6 +16,7 @@ from stream_er.errors import UnknownRecordError
 from stream_er.models import Model
 from stream_er.queries import lookup
 from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records.record import PackedRecord
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.synthetic import people
@@ -60,7 +62,7 @@ def random_log(seed, rules, length, copies=0):
         entries = {
             30: [Put(stored[-1], now)],
             3: [Put(dice.choice(stored), now)],
-            10: [Load(stored[-1], now)],
+            10: [Load(packed(stored[-1]), now)],
             8: [Delete(dice.choice(keys))],
             20: [Judge(Judgement(*judged[-1], dice.choice(["match", "distinct", None])))],
             2: [Expire(now - dice.randrange(20, 90))],
@@ -69,6 +71,10 @@ def random_log(seed, rules, length, copies=0):
         }
         log += entries[dice.choices(list(entries), list(entries))[0]]
     return [*log, Rematch(), Rematch()]
+
+
+def packed(record):
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(record), type=PackedRecord)
 
 
 class Truth:
@@ -80,7 +86,9 @@ class Truth:
     def apply(self, entry):
         """Returns whether the entry must be refused."""
         match entry:
-            case Put(record, at) | Load(record, at):
+            case Load(record, at):
+                self.apply(Put(record.unpack(), at))
+            case Put(record, at):
                 if self.records.get(record.key, [None])[0] != record.values:
                     self.records.pop(record.key, None)
                     self.records[record.key] = record.values, at

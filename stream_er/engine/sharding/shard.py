@@ -61,7 +61,9 @@ class _Tables:
         self.last_call = 0
         self._shard, self._shard_count = shard, opening.shard_count
         self._classifier = model.classifier
-        self._candidates = _Interleaving(model.encoder, model.bands, opening.rules, model.screen)
+        self._candidates = _Interleaving(
+            model.encoder, model.bands, opening.rules, shards=opening.shard_count
+        )
         self._serials = np.zeros(0, np.int64)  # by row
         self._removed = 0
 

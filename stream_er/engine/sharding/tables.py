@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_er.blocking.probing import MAX_CANDIDATES
 from stream_er.blocking.ranking import MIN_COSINE_SHARE
+from stream_er.blocking.reach import MAX_CANDIDATES
 from stream_er.engine.catalog import Catalog
 from stream_er.engine.sharding.protocol import (
     FILE,

@@ -1,0 +1,35 @@
+"""How far a probe looks, and how much it asks of what it finds."""
+
+from typing import NamedTuple
+
+from stream_er.kernels import leaf
+
+MAX_CANDIDATES = 8
+_SHORTLIST = 24  # how many of the most voted rows are ranked by cosine
+# How many members of one bucket vote. The oldest matter as reference data is often loaded first.
+_NEWEST, _NEWEST_IF_CROWDED, _OLDEST = 24, 4, 4
+_LENIENT, _STRICT = 40_000, 100_000  # rows in the tables
+
+
+class Reach(NamedTuple):
+    """Shards divide it, so that together they see what one table would.
+
+    If each looked as far as a whole table does, crowded buckets would offer many more look-alikes.
+    """
+
+    shards: int
+    newest: int
+    newest_if_crowded: int
+    oldest: int
+    shortlist: int
+
+
+def reach_of(shards: int) -> Reach:
+    newest, if_crowded, oldest = (-(-n // shards) for n in (_NEWEST, _NEWEST_IF_CROWDED, _OLDEST))
+    return Reach(shards, newest, if_crowded, oldest, max(MAX_CANDIDATES, _SHORTLIST // shards))
+
+
+@leaf
+def strictness_at(filed: int, reach: Reach) -> float:
+    """From 0 to 1. The more rows there are, the more often a weak resemblance is chance."""
+    return max(0.0, min((filed * reach.shards - _LENIENT) / (_STRICT - _LENIENT), 1.0))
