@@ -7,19 +7,19 @@ from stream_er.blocking.keys import with_exact_keys
 from stream_er.blocking.minhash import Bands
 from stream_er.blocking.probing import empty_shortlists, probe_and_insert
 from stream_er.blocking.ranking import rank
-from stream_er.blocking.reach import reach_of
+from stream_er.blocking.reach import WHOLE, Reach
 from stream_er.encoding import Encoded
 from stream_er.encoding.grams import empty_grams
 from stream_er.kernels import Array, with_room
 
 
 class Blocker:
-    """`expected` is how many rows it may get. `shards` is how many blockers share the rows."""
+    """`expected` is how many rows it is likely to get, so that its tables are seldom copied."""
 
     def __init__(
-        self, bands: Bands, gram_rarity: Array, expected: int = 0, shards: int = 1
+        self, bands: Bands, gram_rarity: Array, expected: int = 0, reach: Reach = WHOLE
     ) -> None:
-        self._bands, self._expected, self._reach = bands, expected, reach_of(shards)
+        self._bands, self._expected, self._reach = bands, expected, reach
         self._gram_rarity = gram_rarity
         self._tables = tables.empty_tables()
         self._grams = empty_grams(), empty_grams()

@@ -22,14 +22,20 @@ class Reach(NamedTuple):
     newest_if_crowded: int
     oldest: int
     shortlist: int
+    is_lenient: bool  # however many rows there are
 
 
-def reach_of(shards: int) -> Reach:
+def reach_of(shards: int = 1, *, is_lenient: bool = False) -> Reach:
     newest, if_crowded, oldest = (-(-n // shards) for n in (_NEWEST, _NEWEST_IF_CROWDED, _OLDEST))
-    return Reach(shards, newest, if_crowded, oldest, max(MAX_CANDIDATES, _SHORTLIST // shards))
+    shortlist = max(MAX_CANDIDATES, _SHORTLIST // shards)
+    return Reach(shards, newest, if_crowded, oldest, shortlist, is_lenient)
+
+
+WHOLE = reach_of()
 
 
 @leaf
 def strictness_at(filed: int, reach: Reach) -> float:
     """From 0 to 1. The more rows there are, the more often a weak resemblance is chance."""
-    return max(0.0, min((filed * reach.shards - _LENIENT) / (_STRICT - _LENIENT), 1.0))
+    growth = (filed * reach.shards - _LENIENT) / (_STRICT - _LENIENT)
+    return 0.0 if reach.is_lenient else max(0.0, min(growth, 1.0))

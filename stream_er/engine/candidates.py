@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from stream_er.blocking import Bands, Blocker
+from stream_er.blocking.reach import WHOLE, Reach
 from stream_er.comparison import Comparer
 from stream_er.encoding import Encoded, EncodedRows, Encoder
 from stream_er.kernels import Array, with_room
@@ -17,15 +18,15 @@ _PART = 2000  # records encoded at a time: enough to hide Python's cost, few eno
 class Candidates:
     """Finds and compares pairs. It needs no classifier, so training uses it as matching does.
 
-    `expected` and `shards` are as for `Blocker`.
+    `expected` and `reach` are as for `Blocker`.
     """
 
     def __init__(
-        self, encoder: Encoder, bands: Bands, rules: Rules, expected: int = 0, shards: int = 1
+        self, encoder: Encoder, bands: Bands, rules: Rules, expected: int = 0, reach: Reach = WHOLE
     ) -> None:
         self._encoder, self._rules = encoder, rules
         self._encoded = EncodedRows(expected)
-        self._blocker = Blocker(bands, encoder.statistics.gram_rarity, expected, shards)
+        self._blocker = Blocker(bands, encoder.statistics.gram_rarity, expected, reach)
         self._comparer = Comparer(encoder)
         # By row: a number for its source if that is not compared with itself, else 0.
         self._apart = np.zeros(0, np.int32)

@@ -5,6 +5,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
+from stream_er.blocking.reach import reach_of
 from stream_er.engine.candidates import Candidates
 from stream_er.engine.matcher import scored_pairs
 from stream_er.engine.sharding.protocol import (
@@ -62,7 +63,7 @@ class _Tables:
         self._shard, self._shard_count = shard, opening.shard_count
         self._classifier = model.classifier
         self._candidates = _Interleaving(
-            model.encoder, model.bands, opening.rules, shards=opening.shard_count
+            model.encoder, model.bands, opening.rules, reach=reach_of(opening.shard_count)
         )
         self._serials = np.zeros(0, np.int64)  # by row
         self._removed = 0
