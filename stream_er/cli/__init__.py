@@ -12,6 +12,7 @@ from stream_er.cli.records import delete, entity, explain, purge, search
 from stream_er.cli.reviews import judge, quality, review, train
 from stream_er.cli.serve import serve
 from stream_er.cli.service import produce, retrainer, worker
+from stream_er.cli.tuning import tune_blocking
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -22,7 +23,7 @@ def main() -> None:
 
 for command in (
     *(demo, resolve, export, entity, search, explain, delete, purge),
-    *(judge, review, train, quality, model, serve),
+    *(judge, review, train, quality, model, serve, tune_blocking),
     *(backup, restore, check),
     *(worker, retrainer, produce, status, alerts, dead_letters),
 ):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from stream_er.settings.security import SecuritySettings
+from stream_er.settings.security import SecuritySettings, repr_hiding
 
 _Positive = Annotated[float, msgspec.Meta(gt=0)]
 _Count = Annotated[int, msgspec.Meta(ge=1)]
@@ -63,6 +63,9 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     purge_hours: _Positive = 24.0  # between rewrites of a store that drop deleted values
     rematch_step: _Count = 1000  # records rematched at a time; new records wait for one step
     retrain_seconds: _Positive = 30.0  # between the retrainer's checks
+
+    def __repr__(self) -> str:
+        return repr_hiding(self, "schema_registry")  # its address may hold a password
 
     def __post_init__(self) -> None:
         topics = [item.topic for item in self.inputs.values()]

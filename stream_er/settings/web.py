@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from stream_er.errors import SettingsError
+from stream_er.settings.security import repr_hiding
 
 _Secret = Annotated[str, msgspec.Meta(pattern=r"^[!-~]{16,}\Z")]
 
@@ -30,6 +31,9 @@ class WebSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     webhook_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s/]+")] | None = None
     webhook_secret: _Secret | None = None
     webhook_attempts: Annotated[int, msgspec.Meta(ge=1)] = 12
+
+    def __repr__(self) -> str:
+        return repr_hiding(self, "token", "webhook_secret", "webhook_url")
 
     def __post_init__(self) -> None:
         if self.token is None and not is_loopback(self.host):

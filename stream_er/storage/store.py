@@ -5,6 +5,7 @@ them to its changelog. What the keys mean is in `stream_er.engine.state`.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -87,7 +88,9 @@ class Store:
         self._db.compact_range(None, None, everything)
 
     def close(self) -> None:
-        self._db.close()
+        # After a failed write RocksDB raises that error again. Every commit is on disk already.
+        with suppress(Exception):
+            self._db.close()
 
     def __enter__(self) -> Self:
         return self

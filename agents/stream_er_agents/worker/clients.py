@@ -21,9 +21,17 @@ from stream_er_agents.worker.tasks import CLOSE_SECONDS
 aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
+class _Consumer(AIOKafkaConsumer):
+    async def stop(self) -> None:
+        # While the broker is away, aiokafka cancels its own fetch and lets that escape, where it
+        # would pass for the caller's cancellation. In a task of its own, it ends only that task.
+        await asyncio.wait([asyncio.create_task(super().stop())])
+        await self._client.close()
+
+
 def consumer(cluster: Cluster, wait_ms: int = 50) -> AIOKafkaConsumer:
     """In no group: positions come from the checkpoint, so a restart waits for no rebalance."""
-    return AIOKafkaConsumer(
+    return _Consumer(
         **cluster.client_options,
         isolation_level="read_committed",
         auto_offset_reset="none",
