@@ -31,25 +31,49 @@ _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
 async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[str]:
     """Gives the URL. With `any_port`, a free port stands in for one that is taken."""
     service, settings = Service(backend), backend.settings.web
+    tasks = [asyncio.create_task(service.throughput.run())]
+    if settings.webhook_url:
+        tasks.append(asyncio.create_task(Webhook(settings, backend.activity).run()))
+    try:
+        async with listening(_app(service), settings, any_port=any_port) as url:
+            yield url
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+def guarded_app(settings: WebSettings) -> web.Application:
+    """An app with what needs no engine: the guards, the metrics and the console's files."""
+    app = web.Application(
+        middlewares=[guards.errors_as_json, guards.access_rules(settings)],
+        client_max_size=settings.max_request_bytes,
+    )
+    app.on_response_prepare.append(guards.add_headers)
+    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/", _console, name="console")
+    app.router.add_static("/static", _STATIC, name="static")
+    return app
+
+
+@asynccontextmanager
+async def listening(
+    app: web.Application, settings: WebSettings, *, any_port: bool
+) -> AsyncIterator[str]:
+    """As `serving`, for any app."""
     runner = web.AppRunner(
-        _app(service),
+        app,
         access_log=None,
         logger=_SILENT,
         handler_cancellation=False,  # a write goes on when its sender has gone
         shutdown_timeout=_CLOSE_SECONDS,
     )
     await runner.setup()
-    tasks = [asyncio.create_task(service.throughput.run())]
-    if settings.webhook_url:
-        tasks.append(asyncio.create_task(Webhook(settings, backend.activity).run()))
     try:
         await _listen(runner, settings, any_port)
         host, port = runner.addresses[0][:2]
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
         await runner.cleanup()
 
 
@@ -65,12 +89,7 @@ async def _listen(runner: web.AppRunner, settings: WebSettings, any_port: bool) 
 
 
 def _app(service: Service) -> web.Application:
-    settings, document = service.settings.web, openapi.document()
-    app = web.Application(
-        middlewares=[guards.errors_as_json, guards.access_rules(settings)],
-        client_max_size=settings.max_request_bytes,
-    )
-    app.on_response_prepare.append(guards.add_headers)
+    app, document = guarded_app(service.settings.web), openapi.document()
 
     async def describe(request: web.Request) -> web.Response:
         return guards.as_json(document)
@@ -79,9 +98,6 @@ def _app(service: Service) -> web.Application:
         app.router.add_route(endpoint.method, endpoint.path, partial(endpoint.handle, service))
     app.router.add_route("GET", "/api/alerts", partial(alerts.follow, service.backend.activity))
     app.router.add_get("/openapi.json", describe)
-    app.router.add_get("/metrics", _metrics)
-    app.router.add_get("/", _console, name="console")
-    app.router.add_static("/static", _STATIC, name="static")
     return app
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 import msgspec
 from aiohttp import web
@@ -10,10 +10,11 @@ from aiokafka.errors import KafkaError
 from yarl import URL
 
 from stream_er.engine.events import MatchEvent
-from stream_er.web import guards, server
+from stream_er.web import guards
 from stream_er.web.activity import Activity
 from stream_er.web.api import alerts
 from stream_er.web.api.operations import Status
+from stream_er.web.server import guarded_app, listening
 from stream_er_agents.messages.letters import Answer, Question
 from stream_er_agents.worker import clients
 from stream_er_agents.worker.mail import Outbox
@@ -35,33 +36,18 @@ class Relay:
         self._waiting: dict[str, asyncio.Future[Answer]] = {}
         self._activity = Activity()
         self._following: asyncio.Task[None] | None = None
-        self._runner: web.AppRunner | None = None
+        self._stack = AsyncExitStack()
 
     async def open(self) -> URL:
         settings = self._parts.settings.web
-        app = web.Application(
-            middlewares=[guards.errors_as_json, guards.access_rules(settings)],
-            client_max_size=settings.max_request_bytes,
-        )
-        app.on_response_prepare.append(guards.add_headers)
+        app = guarded_app(settings)
         app.router.add_get("/health", _health)
-        app.router.add_get("/metrics", server._metrics)
         app.router.add_get("/api/alerts", self._alerts)
-        app.router.add_get("/", server._console, name="console")
-        app.router.add_static("/static", server._STATIC, name="static")
         app.router.add_route("*", "/{path:.*}", self._pass_on)
-        self._runner = web.AppRunner(
-            app, access_log=None, logger=server._SILENT, shutdown_timeout=server._CLOSE_SECONDS
-        )
-        await self._runner.setup()
-        await server._listen(self._runner, settings, any_port=True)
-        host, port = self._runner.addresses[0][:2]
-        return URL.build(scheme="http", host=host, port=port)
+        return URL(await self._stack.enter_async_context(listening(app, settings, any_port=True)))
 
     async def close(self) -> None:
-        runner, self._runner = self._runner, None
-        if runner is not None:
-            await runner.cleanup()
+        await self._stack.aclose()
         if self._following is not None:
             self._following.cancel()
 
