@@ -1,21 +1,21 @@
 import pytest
 
-from stream_er.entities.golden import GoldenValue, golden_record
+from stream_er.entities.golden import GoldenValue, field_names, golden_record
 from stream_er.records import Record, RecordKey
 from stream_er.settings.sections import GoldenSettings
+from stream_er.values import Field, Kind
 
 
 def member(source, changed_at, **values):
     return Record(RecordKey(source, "1"), values), changed_at
 
 
-def golden(members, **settings):
-    return golden_record(
-        members,
-        GoldenSettings(**settings),
-        field_of=lambda source, column: "name" if column == "nom" else column,
-        is_filler=lambda source, column, value: value == "unknown to the office",
-    )
+def golden(members, kind=Kind.TEXT, **settings):
+    def field_of(source, column):
+        return Field("name" if column == "nom" else column, kind)
+
+    names = field_names([record for record, _ in members], field_of)
+    return golden_record(members, GoldenSettings(**settings), names)
 
 
 MEMBERS = [
@@ -24,7 +24,7 @@ MEMBERS = [
     member("c", 9, name="Rob"),
     member("d", 3, name="Robert"),
     member("e", 0, name="Bobby"),
-    member("f", 10, name="unknown to the office", city="unknown to the office"),
+    member("f", 10, name="not available", city="not available"),
 ]
 
 
@@ -58,3 +58,7 @@ def test_ties_go_to_the_trusted_source_then_the_newer_then_the_later():
 def test_a_record_votes_once():
     members = [member("a", 1, name="Bob", nom="Bob"), member("b", 2, name="Rob")]
     assert golden(members)["name"].value == "Rob"
+
+
+def test_a_quantity_of_zero_is_a_value_and_not_a_filler():
+    assert list(golden([member("a", 1, stock="0", price="n/a")], Kind.NUMBER)) == ["stock"]

@@ -1,8 +1,8 @@
 """Files in and out: `resolve` and `export`."""
 
 import time
-from collections import Counter
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING
 
 import click
@@ -95,30 +95,46 @@ def resolve(
 @click.option("--golden", is_flag=True, help="Write one merged record for each entity instead.")
 def export(store: "Deduplicator", out: Path, golden: bool) -> None:
     """Write source, id and entity_id for every record in a store."""
+    if golden:
+        _write_golden(store, out)
+    else:
+        _write_assignments(store, out)
+
+
+def _write_golden(store: "Deduplicator", out: Path) -> None:
+    import msgspec
+
+    from stream_er.queries import lookup
     from stream_er.records.export import write_csv
 
-    if not golden:
-        return _write_assignments(store, out)
-    entities = [
-        (entity.id, len(entity.records), {name: g.value for name, g in entity.golden.items()})
-        for entity in store.entities()
-    ]
-    fields = list(dict.fromkeys(field for _, _, values in entities for field in values))
-    rows = ([*head, *(values.get(field, "") for field in fields)] for *head, values in entities)
-    write_csv(out, ["entity_id", "record_count", *fields], rows)
-    say(f"Wrote {len(entities):,} golden records to {out}.")
+    engine = store.matched()
+    fields: dict[str, str] = {}  # in order of first appearance
+    # The header needs every entity's fields, so the rows wait in a file that has no name.
+    with TemporaryFile(dir=engine.store.directory) as spool:
+        for entity in lookup.entities(engine, store.settings.golden):
+            values = {name: chosen.value for name, chosen in entity.golden.items()}
+            fields |= values
+            spool.write(msgspec.json.encode((entity.id, len(entity.records), values)) + b"\n")
+        spool.seek(0)
+        rows = (
+            [*head, *[values.get(field, "") for field in fields]]
+            for *head, values in map(msgspec.json.decode, spool)
+        )
+        write_csv(out, ["entity_id", "record_count", *fields], rows)
+    say(f"Wrote {lookup.entity_count(engine):,} golden records to {out}.")
 
 
 def _write_assignments(store: "Deduplicator", out: Path) -> None:
+    from stream_er.queries import lookup
     from stream_er.records.export import write_csv
 
-    entity_of = store.assignments()
-    rows = ((key.source, key.id, entity) for key, entity in entity_of.items())
+    engine = store.matched()
+    rows = ((key.source, key.id, entity) for key, entity in lookup.assignments(engine))
     write_csv(out, ["source", "id", "entity_id"], rows)
-    sizes = Counter(entity_of.values())
+    records, entities = len(store), lookup.entity_count(engine)
     say(
-        f"Wrote {len(entity_of):,} records in {len(sizes):,} entities to {out}: "
-        f"{len(entity_of) - len(sizes):,} are duplicates, by model {store.engine.model.version}."
+        f"Wrote {records:,} records in {entities:,} entities to {out}: "
+        f"{records - entities:,} are duplicates, by model {engine.model.version}."
     )
 
 

@@ -1,12 +1,16 @@
 """How much each field adds to a pair's score."""
 
 import random
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
 
 import msgspec
 import numpy as np
 
 from stream_er.engine import Engine
 from stream_er.entities.graph import SCORE_SCALE
+from stream_er.kernels import Array
 from stream_er.records import Record
 
 _COMPARISONS = 400  # the budget for one pair
@@ -26,35 +30,46 @@ def contributions(engine: Engine, left: Record, right: Record) -> list[Contribut
     none, even values that differ would seem to help.
     """
     schema = engine.model.encoder.schema
-    field_of = {
-        (record.key.source, column): schema.field(record.key.source, column).name
+    left_fields, right_fields = (
+        [schema.field(record.key.source, column).name for column in record.values]
         for record in (left, right)
-        for column in record.values
-    }
-
-    def only(record: Record, shown: set[str]) -> Record:
-        source, values = record.key.source, record.values.items()
-        return Record(record.key, {c: v for c, v in values if field_of[source, c] in shown})
-
-    fields, dice = sorted(set(field_of.values())), random.Random(0)
-    rounds = 1 + _COMPARISONS // (2 * len(fields) + 1)
-    stages = []
-    for field in fields:
-        others = [other for other in fields if other != field]
-        for _ in range(rounds):
-            without = set(dice.sample(others, dice.randint(len(fields) // 2, len(others))))
-            stages += [without, without | {field}]
-    scored = engine.active.matcher.score_records(
-        [only(left, shown) for shown in stages], [only(right, shown) for shown in stages]
     )
-    gains = np.diff(scored["score"].reshape(len(fields), rounds, 2)).mean(axis=(1, 2))
-    totals = dict(zip(fields, (gains / SCORE_SCALE).tolist(), strict=True))
+    fields = sorted({*left_fields, *right_fields})
+
+    def partial(record: Record, own_fields: Sequence[str], subsets: Array) -> list[Record]:
+        cells = list(record.values.items())
+        shown = subsets[:, list(map(fields.index, own_fields))].tolist()
+        return [Record(record.key, dict(compress(cells, flags))) for flags in shown]
+
+    def texts(record: Record, own_fields: Sequence[str]) -> list[str]:
+        alone = partial(record, own_fields, np.eye(len(fields), dtype=bool))
+        return [", ".join(part.values.values()) for part in alone]
+
+    subsets, stages = _plan(len(fields))
+    scored = engine.active.matcher.score_records(
+        partial(left, left_fields, subsets), partial(right, right_fields, subsets)
+    )
+    gains = (np.diff(scored["score"][stages]).mean(axis=(1, 2)) / SCORE_SCALE).tolist()
+    found = zip(fields, texts(left, left_fields), texts(right, right_fields), gains, strict=True)
     return [
-        Contribution(
-            field,
-            ", ".join(only(left, {field}).values.values()),
-            ", ".join(only(right, {field}).values.values()),
-            round(total, 2),
-        )
-        for field, total in sorted(totals.items(), key=lambda item: -abs(item[1]))
+        Contribution(field, ours, theirs, round(gain, 2))
+        for field, ours, theirs, gain in sorted(found, key=lambda item: -abs(item[-1]))
     ]
+
+
+@lru_cache(maxsize=64)
+def _plan(field_count: int) -> tuple[Array, Array]:
+    """The distinct subsets to score, as flags by field, and where each stage is among them.
+
+    The stages go by field and by round: one without the field, and one with it.
+    """
+    dice, rounds = random.Random(0), 1 + _COMPARISONS // (2 * field_count + 1)
+    shown = np.zeros((field_count, rounds, 2, field_count), bool)
+    for field in range(field_count):
+        others = [other for other in range(field_count) if other != field]
+        for stages in shown[field]:
+            stages[:, dice.sample(others, dice.randint(field_count // 2, len(others)))] = True
+            stages[1, field] = True
+    flat = shown.reshape(field_count * rounds * 2, field_count)
+    subsets, places = np.unique(flat, axis=0, return_inverse=True)
+    return subsets, places.reshape(field_count, rounds, 2)

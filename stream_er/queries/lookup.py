@@ -1,20 +1,23 @@
 """Entities by record or by id, and search without inserting."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import msgspec
 import numpy as np
 
 from stream_er.engine import Engine, state
 from stream_er.engine.reporting import entity_id, probability
-from stream_er.entities.golden import GoldenValue, golden_record
+from stream_er.entities.golden import GoldenValue, field_names, golden_record
 from stream_er.entities.rivals import CONFLICT_SCORE
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.errors import UnknownRecordError
+from stream_er.kernels import distinct
 from stream_er.records import Record, RecordKey
 from stream_er.settings.sections import GoldenSettings
-from stream_er.values import Kind, normalise
+
+_CHUNK = 500  # entities that are read and normalised together
 
 
 class Entity(msgspec.Struct, frozen=True):
@@ -31,9 +34,14 @@ class Hit(msgspec.Struct, frozen=True):
 
 def assignments(engine: Engine) -> Iterator[tuple[RecordKey, str]]:
     """Every record's key with its entity id, in order of last change."""
-    rows, keys = engine.catalog.live_rows(), engine.catalog.keys
-    for row, entity in zip(rows.tolist(), engine.resolver.entities[rows].tolist(), strict=True):
-        yield keys[row], entity_id(entity)
+    rows = engine.catalog.live_rows()
+    # A memoryview gives Python's integers one at a time, where `tolist` would hold them all.
+    keys = map(engine.catalog.keys.__getitem__, rows.data)
+    return zip(keys, map(entity_id, engine.resolver.entities[rows].data), strict=True)
+
+
+def entity_count(engine: Engine) -> int:
+    return len(distinct(engine.resolver.entities[engine.catalog.live_rows()]))
 
 
 def founders(engine: Engine) -> list[int]:
@@ -56,22 +64,26 @@ def row_in_entity(engine: Engine, wanted_id: str) -> int:
 
 
 def entity_at(engine: Engine, row: int, settings: GoldenSettings) -> Entity:
-    rows, schema = engine.resolver.members(row), engine.model.encoder.schema
-    records = engine.catalog.records(rows)
+    return next(_entities_at(engine, [row], settings))
 
-    def is_filler(source: str, column: str, value: str) -> bool:
-        field = schema.field(source, column)
-        # Matching ignores a quantity of zero, but it is still the record's value.
-        is_kept = field.kind is Kind.IGNORED or field.kind is Kind.NUMBER and "0" in value
-        return not is_kept and not normalise([value], field)[0]
 
-    golden = golden_record(
-        list(zip(records, engine.catalog.times[rows].tolist(), strict=True)),
-        settings,
-        lambda source, column: schema.field(source, column).name,
-        is_filler,
-    )
-    return Entity(entity_id(engine.resolver.entities[row]), records, golden)
+def entities(engine: Engine, settings: GoldenSettings) -> Iterator[Entity]:
+    """Every entity, in order of id."""
+    rows = founders(engine)
+    for start in range(0, len(rows), _CHUNK):
+        yield from _entities_at(engine, rows[start : start + _CHUNK], settings)
+
+
+def _entities_at(engine: Engine, rows: Sequence[int], settings: GoldenSettings) -> Iterator[Entity]:
+    groups = list(map(engine.resolver.members, rows))
+    all_rows = np.concatenate(groups)
+    records = engine.catalog.records(all_rows)
+    names = field_names(records, engine.model.encoder.schema.field)
+    timed = zip(records, engine.catalog.times[all_rows].tolist(), strict=True)
+    for entity, group in zip(engine.resolver.entities[rows].tolist(), groups, strict=True):
+        members = list(islice(timed, len(group)))
+        golden = golden_record(members, settings, names)
+        yield Entity(entity_id(entity), [record for record, _ in members], golden)
 
 
 def search(engine: Engine, record: Record) -> list[Hit]:
@@ -79,9 +91,9 @@ def search(engine: Engine, record: Record) -> list[Hit]:
     scored = engine.active.matcher.search([record])
     scores = np.where(scored["conflict"], scored["score"].clip(max=CONFLICT_SCORE), scored["score"])
     ranked = sorted(zip(scores.tolist(), scored["partner"].tolist(), strict=True), reverse=True)
-    entities = engine.resolver.entities
+    entity_of = engine.resolver.entities
     return [
-        Hit(engine.catalog.record(row), entity_id(entities[row]), probability(score))
+        Hit(engine.catalog.record(row), entity_id(entity_of[row]), probability(score))
         for score, row in ranked
         if score >= REVIEW_SCORE
     ]

@@ -3,13 +3,12 @@
 It chooses as `stream_er.entities.golden` does, which needs every member each time.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 
+from stream_er.entities.golden import field_names, trust
 from stream_er.records import Record
 from stream_er.settings.sections import GoldenSettings
-from stream_er.values import Kind, normalise
 from stream_er.values.schema import Schema
 
 # What settles a tie: the source's trust, the time, the serial number and the column's place.
@@ -27,37 +26,19 @@ class Offers:
     def of(
         self, records: Sequence[Record], times: Sequence[float], serials: Sequence[int]
     ) -> list[list[_Offer]]:
-        fields = self._fields_by_value(records)
+        fields = field_names(records, self._field)
         offers = []
         for record, at, serial in zip(records, times, serials, strict=True):
-            source, order = record.key.source, self._order
-            trust = -(order.index(source) if source in order else len(order))
+            source = record.key.source
+            trusted = trust(source, self._order)
             offers.append(
                 [
-                    (field, column, value, (trust, at, serial, -place))
+                    (field, column, value, (trusted, at, serial, -place))
                     for place, (column, value) in enumerate(record.values.items())
                     if (field := fields[source, column].get(value)) is not None
                 ]
             )
         return offers
-
-    def _fields_by_value(self, records: Sequence[Record]) -> dict[tuple[str, str], dict[str, str]]:
-        """A column at a time, since normalising is much cheaper in bulk."""
-        columns: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for record in records:
-            for column, value in record.values.items():
-                columns[record.key.source, column].add(value)
-        kept = {}
-        for place, distinct in columns.items():
-            field, values = self._field(*place), list(distinct)
-            if field.kind is not Kind.IGNORED:
-                values = [
-                    value
-                    for value, spelling in zip(values, normalise(values, field), strict=True)
-                    if spelling or (field.kind is Kind.NUMBER and "0" in value)
-                ]
-            kept[place] = dict.fromkeys(values, field.name)
-        return kept
 
 
 class Ballot:
