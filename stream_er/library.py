@@ -202,6 +202,7 @@ class Deduplicator:
             self._listeners.pop()
 
     def _ingest(self, records: Iterable[Record], spool: Spool, rules: Rules | None) -> Added:
+        training.check_requirements(self.settings)
         if rules is None and self.settings.rules != Rules():
             rules = self.settings.rules
         ingest = Ingest(self.engine, records, spool, self._on_progress)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stream_er.blocking import tables
+from stream_er.blocking.bands import Bands
 from stream_er.blocking.keys import with_exact_keys
-from stream_er.blocking.minhash import Bands
 from stream_er.blocking.probing import empty_shortlists, probe_and_insert
 from stream_er.blocking.ranking import rank
 from stream_er.blocking.reach import WHOLE, Reach

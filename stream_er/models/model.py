@@ -9,7 +9,6 @@ from typing import Self
 import msgspec
 
 from stream_er.blocking import Bands
-from stream_er.blocking.screen import OPEN, Screen
 from stream_er.comparison.vector import FEATURE_VERSION
 from stream_er.encoding import Encoder
 from stream_er.errors import ModelError
@@ -38,7 +37,6 @@ class Model:
     # Learned from the sources. Each adaptation starts from these.
     transfer: Trees
     transfer_rival_weights: Array
-    screen: Screen = OPEN
     feature_version: int = FEATURE_VERSION
 
     @classmethod

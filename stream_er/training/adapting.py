@@ -23,7 +23,6 @@ from stream_er.settings.sections import TrainingSettings
 from stream_er.training.floods import without_floods
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import MIN_RECORDS, familiarity
-from stream_er.training.screening import learn_screen
 from stream_er.training.self_training import Learner
 from stream_er.training.study import PROBES, Study
 from stream_er.training.teaching import teach
@@ -79,7 +78,6 @@ def adapt(
         encoder=encoder,
         bands=bands,
         classifier=classifier,
-        screen=learn_screen(study, classifier),
         rival_weights=scoring.rival_weights,
         transfer=transfer,
     )

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from datasketch import MinHash
 
-from stream_er.blocking.minhash import Bands, add_to_signature
+from stream_er.blocking import Bands
+from stream_er.blocking.minhash import add_to_signature
 
 
 @numba.njit
