@@ -165,8 +165,7 @@ class Deduplicator:
         return lookup.entity_at(engine, row, self.settings.golden)
 
     def entities(self) -> Iterator[lookup.Entity]:
-        engine = self.matched()
-        return (lookup.entity_at(engine, r, self.settings.golden) for r in lookup.founders(engine))
+        return lookup.entities(self.matched(), self.settings.golden)
 
     def assignments(self) -> dict[RecordKey, str]:
         """Every record's entity id."""

@@ -138,7 +138,7 @@ class Resolver:
 
     def all_pairs(self) -> Array:
         pairs = self.graph.pairs[: self.graph.counters[PAIRS_USED] + 1]
-        return pairs[pairs["earlier"] != pairs["later"]]
+        return pairs.compress(pairs["earlier"] != pairs["later"])
 
     def members(self, row: int) -> Array:
         """The rows of this row's entity, oldest first."""
