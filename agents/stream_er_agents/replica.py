@@ -8,6 +8,7 @@ import msgspec
 
 from stream_er.errors import StoreError
 from stream_er.storage import Store
+from stream_er.storage.frozen import CATCHING_UP_KEY
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.messages.checkpoint import Checkpoint
@@ -58,7 +59,9 @@ class Replica:
             self._bookmark.current_at = started
         for messages in self._cluster.read(self.stream, self._bookmark.offset):
             self.store.staged.update((message.key, message.value) for message in messages)
+            self.store.staged[CATCHING_UP_KEY] = b""
             self.commit(messages[-1].offset + 1, self._bookmark.current_at)
+        self.store.staged[CATCHING_UP_KEY] = None
         self.commit(self._bookmark.offset, started)
         return Checkpoint.load(self.store)
 
@@ -100,6 +103,7 @@ class Replica:
 
     def _clear(self) -> None:
         # The old bookmark stays to the end, so a crash on the way starts this again.
+        self.store.staged[CATCHING_UP_KEY] = b""
         while keys := self._some_keys():
             self.store.staged.update(dict.fromkeys(keys))
             self.store.commit()

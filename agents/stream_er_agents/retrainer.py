@@ -12,7 +12,7 @@ from stream_er.models import Model
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.training import is_due, retrain
+from stream_er.training import check_requirements, is_due, retrain
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.messages.chunks import Assembler
 from stream_er_agents.messages.labels import decode_label
@@ -26,6 +26,7 @@ _MAX_PAUSE_SECONDS = 6 * 3600
 
 
 def run_retrainer(settings: Settings, directory: Path, *, once: bool) -> None:
+    check_requirements(settings)
     with Store(directory) as store, closing(Cluster(settings.kafka)) as cluster:
         retrainer = Retrainer(settings, cluster, Replica(store, cluster))
         last_outcome = None

@@ -18,7 +18,7 @@ from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.storage.frozen import DamageError, FrozenStore
+from stream_er.storage.frozen import CATCHING_UP_KEY, DamageError, FrozenStore
 
 _LABELS = {MATCH: "match", DISTINCT: "distinct"}
 
@@ -28,6 +28,11 @@ def check(directory: str | PathLike[str]) -> list[str]:
     try:
         with FrozenStore(Path(directory)) as store:
             deque(store.scan(b""), maxlen=0)
+            if store.get(CATCHING_UP_KEY) is not None:
+                raise StoreError(
+                    f"the store {directory} is catching up from Kafka, so only its files could be "
+                    "checked, and they are sound: check again once its owner has caught up"
+                )
             return _problems(store)
     except DamageError as error:
         return [str(error)]

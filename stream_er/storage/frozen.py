@@ -8,6 +8,8 @@ import rocksdict
 from stream_er.errors import StoreError
 from stream_er.storage.store import STORE_FORMAT, Store
 
+# In a copy of a changelog for as long as it may hold only part of a commit.
+CATCHING_UP_KEY = b"\x00catching up"
 _ATTEMPTS = 100
 
 

@@ -1,11 +1,17 @@
 """Crashes, lost disks and lost topics cost no record and repeat no event."""
 
+import asyncio
 import shutil
 from collections import Counter
+from contextlib import AsyncExitStack, aclosing
 
+import pytest
 from kafka import TopicPartition
 from kafka.admin import ConfigResource
 
+from stream_er.engine.log import Switch
+from stream_er.errors import StoreError
+from stream_er.queries.consistency import check
 from stream_er.records import Record, RecordKey
 from stream_er.storage import Store
 from stream_er_agents.cluster import Cluster
@@ -14,6 +20,10 @@ from stream_er_agents.messages.frames import Frame, Span, encode_frame
 from stream_er_agents.messages.records import RecordMessages
 from stream_er_agents.operating.status import last_checkpoint
 from stream_er_agents.replica import Replica
+from stream_er_agents.worker import clients
+from stream_er_agents.worker.agents import Job
+from stream_er_agents.worker.log import Log
+from stream_er_agents.worker.tasks import SupersededError
 from tests.kafka.harness import copy_of
 
 GOLDEN = {"kafka__golden": "true"}
@@ -83,6 +93,64 @@ def test_a_failed_send_commits_nothing(service, records):
     set_config(service, service.topics.entities, "max.message.bytes", "2000000")
     service.worker()
     assert_holds_exactly(service, records[:100])
+
+
+def test_a_batch_that_cancels_itself_does_not_pass_for_done():
+    async def work():
+        raise asyncio.CancelledError
+
+    async def handle():
+        job = Job(work)
+        await job.run()
+        await job.outcome
+
+    with pytest.raises(SupersededError):
+        asyncio.run(handle())
+
+
+def test_a_frame_that_another_writer_breaks_into_is_missed_at_once(service, monkeypatch):
+    """No later frame need come to show the gap. Whole, it may have more chunks than an input."""
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 100)
+    deliver, stale = clients.deliver, chunks.split(encode_frame(Frame("stale")))
+
+    async def interrupted(sender, topic, messages):
+        return await deliver(sender, topic, [messages[0], *stale, *messages[1:]])
+
+    async def write_and_apply(log, batches):
+        end = await log.append_controls([Switch(bytes(100 * chunks.MAX_CHUNKS))])
+        while (batch := await anext(batches)).end < end:
+            pass
+        log.mark_applied(batch.end)
+
+    async def run():
+        async with AsyncExitStack() as stack:
+            sender = await clients.started(stack, clients.producer(service.cluster))
+            log = Log(service.cluster, sender, term=1)
+            batches = await stack.enter_async_context(aclosing(log.batches(0)))
+            await write_and_apply(log, batches)
+            monkeypatch.setattr(clients, "deliver", interrupted)
+            with pytest.raises(SupersededError):
+                await write_and_apply(log, batches)
+
+    asyncio.run(run())
+
+
+def test_a_copy_that_is_catching_up_is_not_called_damaged(service, records, monkeypatch):
+    service.send_records(records[:50])
+    service.worker()
+    service.settle()
+    directory, messages = service.directory / "copy", service.messages(service.topics.changelog)
+
+    def one_at_a_time(stream, start):
+        for message in messages:
+            yield [message]
+            with pytest.raises(StoreError, match="is catching up"):
+                check(directory)
+
+    monkeypatch.setattr(service.cluster, "read", one_at_a_time)
+    with Store(directory) as store:
+        Replica(store, service.cluster).catch_up()
+    assert check(directory) == []
 
 
 def test_aborted_input_is_not_read(service, records):

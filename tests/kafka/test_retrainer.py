@@ -2,8 +2,14 @@
 
 from types import SimpleNamespace
 
+import msgspec
+import pytest
+
+from stream_er.errors import SettingsError
 from stream_er.records import RecordKey
+from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.training import requirements
 from stream_er_agents import retrainer
 from stream_er_agents.replica import Replica
 
@@ -11,6 +17,13 @@ from stream_er_agents.replica import Replica
 def test_it_waits_for_a_worker(service):
     assert "no records yet" in service.run("retrainer", "--once")
     assert service.messages(service.topics.models) == []
+
+
+def test_a_missing_pytorch_is_named_at_the_start(service, monkeypatch):
+    monkeypatch.setattr(requirements, "find_spec", lambda name: None)
+    siamese = {"training": {"encoder": "siamese"}, "kafka": service.settings.kafka}
+    with pytest.raises(SettingsError, match="needs PyTorch"):
+        retrainer.run_retrainer(msgspec.convert(siamese, Settings), service.directory, once=True)
 
 
 def test_a_declined_model_is_not_trained_again_on_the_same_labels(service, records, monkeypatch):

@@ -4,7 +4,7 @@ from typing import Self
 
 import msgspec
 
-from stream_er.errors import StoreError
+from stream_er.storage.frozen import refuse_newer
 from stream_er.storage.store import STORE_FORMAT, Store
 from stream_er_agents.messages.wire import VERSION, decode_versioned
 
@@ -37,11 +37,7 @@ class Checkpoint(msgspec.Struct):
     @classmethod
     def decode(cls, saved: bytes) -> Self:
         checkpoint = decode_versioned(saved, cls, "the changelog")
-        if checkpoint.store_format > STORE_FORMAT:
-            raise StoreError(
-                f"the changelog has store format {checkpoint.store_format}, and this release "
-                f"reads up to format {STORE_FORMAT}: upgrade stream-er"
-            )
+        refuse_newer(checkpoint.store_format, "the store in the changelog")
         return checkpoint
 
     def stage(self, store: Store) -> None:

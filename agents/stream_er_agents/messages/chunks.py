@@ -9,7 +9,7 @@ from stream_er.errors import InputError
 from stream_er_agents.messages.wire import VERSION, KeyValue, Received, decode_versioned
 
 CHUNK_BYTES = 900_000  # fits a broker's default limit of 1 MiB
-MAX_CHUNKS = 300
+MAX_CHUNKS = 300  # for input. Workers take any size from each other, or would resend it for ever.
 
 
 class _ChunkKey(msgspec.Struct):
@@ -34,10 +34,13 @@ def split(payload: bytes) -> list[KeyValue]:
 class Assembler:
     """Joins one partition's chunks, and passes the offset of what it cannot use to `refuse`."""
 
-    def __init__(self, what: str, refuse: Callable[[int, InputError], None]) -> None:
+    def __init__(
+        self, what: str, refuse: Callable[[int, InputError], None], limit: float = MAX_CHUNKS
+    ) -> None:
         self.first_offset: int | None = None  # of a payload that is not yet whole
         self._what = what
         self._refuse = refuse
+        self._limit = limit
         self._expected: _ChunkKey | None = None
         self._parts: list[bytes] = []
 
@@ -56,8 +59,8 @@ class Assembler:
             self._abandon()
             if key.index != 0:
                 raise InputError(f"{self._what} is incomplete: an earlier chunk is missing")
-            if not 1 <= key.count <= MAX_CHUNKS:
-                raise InputError(f"{self._what} must have 1 to {MAX_CHUNKS} chunks")
+            if not 1 <= key.count <= self._limit:
+                raise InputError(f"{self._what} must have 1 to {self._limit} chunks")
             self.first_offset = message.offset
         self._parts.append(message.value or b"")
         if len(self._parts) < key.count:

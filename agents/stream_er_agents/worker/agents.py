@@ -17,6 +17,7 @@ import mode
 from faust.app import BootStrategy
 
 from stream_er_agents.cluster import Cluster
+from stream_er_agents.worker.tasks import SupersededError
 
 _Batch = TypeVar("_Batch")
 
@@ -34,7 +35,9 @@ class Job:
         working = asyncio.ensure_future(self._work())
         self.outcome.add_done_callback(lambda _: working.cancel())  # its reader is stopping
         await asyncio.wait([working])  # Faust would log an error, and go on with the next batch
-        error = None if working.cancelled() else working.exception()
+        # A cancellation that escapes from a Kafka client leaves the batch half done.
+        cut_short = working.cancelled()
+        error = SupersededError("a batch was cut short") if cut_short else working.exception()
         if self.outcome.cancelled():
             return
         if error:

@@ -23,7 +23,7 @@ from stream_er_agents.worker.log import Log
 from stream_er_agents.worker.mail import Outbox, inbox
 from stream_er_agents.worker.parts import Parts
 from stream_er_agents.worker.resolver import Resolver
-from stream_er_agents.worker.tasks import until_first_ends
+from stream_er_agents.worker.tasks import SupersededError, until_first_ends
 from stream_er_agents.worker.upkeep import Upkeep
 from stream_er_agents.worker.watching import watch
 
@@ -41,6 +41,7 @@ class Leader:
         self._outbox = Outbox(parts.sender, parts.cluster.topics.from_resolver, parts.name)
         self._link = KafkaLink(self._outbox)
         self._resolver: Resolver | None = None
+        self._term: int | None = None
 
     async def lead(self) -> None:
         cluster, addresses = self._parts.cluster, (REPLIES, self._parts.name)
@@ -49,7 +50,7 @@ class Leader:
             async def read_letters() -> None:
                 async for _, letter in letters:
                     if isinstance(letter, Reply):
-                        self._link.deliver(letter)
+                        self._take_reply(letter)
                     elif isinstance(letter, Question):
                         self._front.answer(letter, self._outbox)
 
@@ -66,6 +67,12 @@ class Leader:
                 [asyncio.create_task(self._resolver.halt())], timeout=_FINISH_SECONDS
             )
 
+    def _take_reply(self, reply: Reply) -> None:
+        # That shard now ignores this term, so the engine would wait for it for ever.
+        if self._term is not None and reply.term > self._term:
+            raise SupersededError("a later resolver has called the shards")
+        self._link.deliver(reply)
+
     async def _resolve(self) -> None:
         parts = self._parts
         settings, cluster, replica = parts.settings, parts.cluster, parts.replica
@@ -75,7 +82,7 @@ class Leader:
             committer = await clients.started(stack, clients.producer(cluster, cluster.topics.log))
             checkpoint = await parts.with_store(replica.catch_up)
             # From the clock too, so that it rises even if the changelog is made again.
-            term = max(checkpoint.term + 1, round(time.time() * 1000))
+            term = self._term = max(checkpoint.term + 1, round(time.time() * 1000))
             intake = Intake(settings, checkpoint.positions)
             engine = await parts.with_store(lambda: self._load(term))
 
@@ -83,7 +90,9 @@ class Leader:
             upkeep = Upkeep(engine, log, settings)
             golden = GoldenPublisher(engine, settings, str(cluster.stream(cluster.topics.golden)))
             resolver = self._resolver = Resolver(engine, log, upkeep, golden, committer, parts)
+            # Before any shard or the log hears of the term, so the next resolver's is higher.
             await resolver.begin_term()
+            await parts.with_store(engine.warm_up)
             await upkeep.log_rules()
             inputs = Inputs(cluster, checkpoint.positions, intake.decoders)
             await self._front.open_console(stack, inputs, log, resolver)
@@ -105,6 +114,4 @@ class Leader:
     def _load(self, term: int) -> Engine:
         settings, count = self._parts.settings, self._parts.settings.kafka.shards
         shards = Shards(count, self._link, term) if count > 1 else None
-        engine = Engine(self._parts.replica.store, settings, shards)
-        engine.warm_up()
-        return engine
+        return Engine(self._parts.replica.store, settings, shards)

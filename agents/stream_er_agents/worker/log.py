@@ -5,6 +5,7 @@ import logging
 import uuid
 from collections import deque
 from collections.abc import AsyncGenerator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -16,6 +17,7 @@ from stream_er_agents.errors import NewerVersionError
 from stream_er_agents.messages import chunks
 from stream_er_agents.messages.frames import Frame, Span, encode_frame
 from stream_er_agents.worker import clients
+from stream_er_agents.worker.tasks import SupersededError
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +40,7 @@ class Log:
         self._sender = sender
         self._end = 0  # after the last frame that this worker wrote
         self._unapplied: deque[tuple[int, int]] = deque()  # each frame's end and size
+        self._whole: deque[int] = deque()  # the ends of frames that were read, by any writer
         self._progress = asyncio.Event()
         self._appending = asyncio.Lock()  # a frame's chunks must be consecutive
 
@@ -53,13 +56,18 @@ class Log:
 
     def mark_applied(self, end: int) -> None:
         while self._unapplied and self._unapplied[0][0] <= end:
-            self._unapplied.popleft()
+            written, _ = self._unapplied.popleft()
+            while self._whole and self._whole[0] < written:
+                self._whole.popleft()
+            if not self._whole or self._whole[0] != written:
+                # A stale worker's frame can land between the chunks of ours.
+                raise SupersededError("a frame is broken in the log, so the inputs are read again")
         self._progress.set()
 
     async def batches(self, position: int) -> AsyncGenerator[LogBatch, None]:
         """What follows `position`. While the log is idle, empty batches mark the time."""
         partition = TopicPartition(self.stream.topic, 0)
-        assembler = chunks.Assembler("a log frame", _skip_frame)
+        assembler = chunks.Assembler("a log frame", _skip_frame, inf)
         async with clients.consumer(self._cluster) as consumer:
             clients.assign(consumer, {partition: position})
             first = (await consumer.beginning_offsets([partition]))[partition]
@@ -77,6 +85,7 @@ class Log:
                         position, size = message.offset + 1, size + len(message.value or b"")
                         if frame := assembler.add(message):
                             frames.append(frame)
+                            self._whole.append(position)
                     # All that waits shares one transaction, whose cost is mostly fixed.
                     if position >= self._end or size >= _BATCH_BYTES:
                         break

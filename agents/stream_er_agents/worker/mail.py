@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
+from math import inf
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
@@ -52,7 +53,7 @@ async def _letters(
         addresses = headers.get("to", b"").decode(errors="replace").split()
         if mine := list(filter(is_mine, addresses)):
             sender = headers.get("from")
-            assembler = partial.pop(sender, None) or chunks.Assembler("a letter", _pass_over)
+            assembler = partial.pop(sender, None) or chunks.Assembler("a letter", _pass_over, inf)
             if (payload := assembler.add(message)) is None:
                 partial[sender] = assembler
             else:
