@@ -13,9 +13,10 @@ from typing import Any, Self
 from stream_er import training
 from stream_er.engine import Engine, state
 from stream_er.engine.events import Event, RefusalEvent
+from stream_er.engine.generation import BATCH
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
-from stream_er.ingesting import CHUNK, Added, Ingest, Progress
+from stream_er.ingesting import Added, Ingest, Progress
 from stream_er.inputs import Key, as_key, read_file, refuse_namesakes, to_records
 from stream_er.models import Model
 from stream_er.queries import explaining, lookup, reviews
@@ -242,7 +243,7 @@ class Deduplicator:
     def _finish_matching(self) -> None:
         total = self.engine.waiting
         while self.engine.rematching:
-            self._apply([Rematch(CHUNK)], quietly=True)
+            self._apply([Rematch(BATCH)], quietly=True)
             self._on_progress("Matching", total - self.engine.waiting, total)
 
     def matched(self) -> Engine:

@@ -67,7 +67,14 @@ class Encoder:
         return self.siamese or self.embedding
 
     def encode(self, records: Sequence[Record]) -> Encoded:
-        encoded = split_words(records, self.schema)
+        return self.complete(self.split(records))
+
+    def split(self, records: Sequence[Record]) -> Encoded:
+        """The first half of encoding, which is mostly Python."""
+        return split_words(records, self.schema)
+
+    def complete(self, encoded: Encoded) -> Encoded:
+        """The second half, which is all kernels."""
         self.statistics.weigh(encoded)
         self.embedder.embed(encoded)
         return encoded

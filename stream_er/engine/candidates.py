@@ -1,7 +1,6 @@
 """Encoding, blocking and comparison over one growing list of rows."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -11,8 +10,6 @@ from stream_er.comparison import Comparer
 from stream_er.encoding import Encoded, EncodedRows, Encoder
 from stream_er.kernels import Array, with_room
 from stream_er.records import Record, Rules
-
-_PART = 2000  # records encoded at a time: enough to hide Python's cost, few enough to stay in cache
 
 
 class Candidates:
@@ -37,15 +34,7 @@ class Candidates:
 
     def add(self, records: Sequence[Record], *, probe: bool = True) -> tuple[Array, Array]:
         """File records as the next rows, and pair each with candidates among earlier rows."""
-        parts = [records[start : start + _PART] for start in range(0, len(records) or 1, _PART)]
-        pairs = []
-        # Encoding is mostly Python, and probing frees the GIL, so a second core runs ahead.
-        with ThreadPoolExecutor(1) as ahead:
-            encodings = (ahead.map if len(parts) > 1 else map)(self._encoder.encode, parts)
-            for part, encoded in zip(parts, encodings, strict=True):
-                pairs.append(self.add_encoded(part, encoded, probe=probe))
-        rows, partners = map(np.concatenate, zip(*pairs, strict=True))
-        return rows, partners
+        return self.add_encoded(records, self._encoder.encode(records), probe=probe)
 
     def add_encoded(
         self, records: Sequence[Record], encoded: Encoded, *, probe: bool

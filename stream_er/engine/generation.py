@@ -1,6 +1,6 @@
 """A generation: one model under one set of rules, and how far it has matched the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -15,10 +15,11 @@ from stream_er.engine.state import GenerationState, read_model
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array
 from stream_er.models import Model
-from stream_er.records import RecordKey, Rules
+from stream_er.records import Record, RecordKey, Rules
 from stream_er.storage import Store
 
-BATCH = 10_000  # rows read and matched at a time
+BATCH = 20_000  # rows matched before their pairs are passed on
+_PART = 2000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
 MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
 
 
@@ -54,9 +55,7 @@ class Generation:
                 self.model, self.rules, self._catalog, self._shards, self.next_row
             )
         matcher = Matcher(self.model, self.rules, expected=len(self._catalog.keys))
-        for start in range(0, self.next_row, BATCH):
-            rows = np.arange(start, min(start + BATCH, self.next_row))
-            matcher.candidates.add(self._catalog.records(rows), probe=False)
+        matcher.add(self._parts(0, self.next_row), probe=False)
         return matcher
 
     @property
@@ -80,7 +79,7 @@ class Generation:
         """Match the next records against those before them. Returns their rows and pairs."""
         rows = self._catalog.live_rows(self.next_row, count + 1)
         end = int(rows[count]) if len(rows) > count else len(self._catalog.keys)
-        scored = self.matcher.add(self._catalog.records(np.arange(self.next_row, end)))
+        scored = self.matcher.add(self._parts(self.next_row, end))
         self.next_row = end
         return rows[:count], scored
 
@@ -96,3 +95,7 @@ class Generation:
     def describe(self, resolver: Resolver, rows: Array) -> None:
         keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
         resolver.describe_rows(rows, ties_of(keys), source_numbers(keys, self.rules))
+
+    def _parts(self, start: int, end: int) -> Iterator[list[Record]]:
+        for first in range(start, end, _PART):
+            yield self._catalog.records(np.arange(first, min(first + _PART, end)))

@@ -1,12 +1,15 @@
 """The matcher: one generation of tables, and the classifier that scores what they offer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from stream_er.comparison.vector import CONFLICT
+from stream_er.encoding import Encoded
 from stream_er.engine.candidates import Candidates
+from stream_er.engine.overlapping import map_behind
 from stream_er.entities.graph import SCORE_SCALE, SCORED
+from stream_er.entities.resolver import NO_PAIRS
 from stream_er.kernels import Array
 from stream_er.models import Model
 from stream_er.records import Record, Rules
@@ -34,11 +37,19 @@ class Matcher:
     """Every method that finds pairs returns them as `SCORED`."""
 
     def __init__(self, model: Model, rules: Rules, expected: int = 0) -> None:
-        self._classifier = model.classifier
+        self._encoder, self._classifier = model.encoder, model.classifier
         self.candidates = Candidates(model.encoder, model.bands, rules, expected)
 
-    def add(self, records: Sequence[Record]) -> Array:
-        return of_plausible_rows(self._score(*self.candidates.add(records)))
+    def add(self, parts: Iterable[Sequence[Record]], *, probe: bool = True) -> Array:
+        """File records as the next rows, and score each against candidates among earlier rows."""
+
+        def match(split: tuple[Sequence[Record], Encoded]) -> Array:
+            records, encoded = split[0], self._encoder.complete(split[1])
+            pairs = self.candidates.add_encoded(records, encoded, probe=probe)
+            return of_plausible_rows(self._score(*pairs))
+
+        found = map_behind(match, ((part, self._encoder.split(part)) for part in parts))
+        return found[0] if len(found) == 1 else np.concatenate([NO_PAIRS, *found])
 
     def remove(self, rows: Array, neighbours: Array) -> Array:
         """Take rows out of the tables, and find new pairs for their former neighbours."""

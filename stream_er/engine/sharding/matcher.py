@@ -1,6 +1,7 @@
 """The matcher whose tables are in shards. What needs no table is done here, from the catalog."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -37,7 +38,8 @@ class ShardedMatcher:
             steps += [(FILE | PROBE, serial, record)] if arrives else _removal(serial, record)
         self._tables.send_ahead(steps)
 
-    def add(self, records: Sequence[Record]) -> Array:
+    def add(self, parts: Iterable[Sequence[Record]]) -> Array:
+        records = list(chain.from_iterable(parts))
         start, self._next_row = self._next_row, self._next_row + len(records)
         rows = start + np.flatnonzero(self._catalog.times[start : self._next_row] < np.inf)
         stored = zip(self._catalog.serials[rows].tolist(), (rows - start).tolist(), strict=True)
