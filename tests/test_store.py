@@ -6,7 +6,7 @@ from stream_er import Deduplicator
 from stream_er.errors import StoreError
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.storage.store import STORE_FORMAT
+from stream_er.storage.store import CATCHING_UP_KEY, STORE_FORMAT
 from stream_er.synthetic import people
 
 
@@ -101,3 +101,11 @@ def test_a_purge_leaves_none_of_a_deleted_or_replaced_records_values(tmp_path):
         after = b"".join(everything_in(tmp_path)).lower()
         assert [value for value in values if value.lower() in after] == []
         assert len(store) == 251 and b"dunmere" in after
+
+
+def test_part_of_a_copy_from_kafka_is_not_opened(tmp_path):
+    with Store(tmp_path) as store:
+        store.staged[CATCHING_UP_KEY] = b""
+        store.commit()
+    with pytest.raises(StoreError, match="start its worker"):
+        Deduplicator(tmp_path, Settings())

@@ -8,7 +8,7 @@ import msgspec
 
 from stream_er.errors import StoreError
 from stream_er.storage import Store
-from stream_er.storage.frozen import CATCHING_UP_KEY
+from stream_er.storage.store import CATCHING_UP_KEY
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.messages.checkpoint import Checkpoint

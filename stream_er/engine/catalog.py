@@ -95,8 +95,8 @@ class Catalog:
         rows = np.asarray(rows, np.int64)
         is_live = self._times[rows] < np.inf
         keys = state.all_numbered(state.RECORDS, self._serials[rows[is_live]])
-        stored = map(state.unpack_record, self._store.get_many(keys))
-        return [next(stored)[0] if live else _GAP for live in is_live.tolist()]
+        stored = iter(state.unpack_records(self._store.get_many(keys)))
+        return [next(stored) if live else _GAP for live in is_live.tolist()]
 
     def record(self, row: int) -> Record:
         data = self._store.get(state.numbered(state.RECORDS, int(self._serials[row])))

@@ -20,12 +20,13 @@ from stream_er.engine.reporting import Reporter
 from stream_er.engine.sharding import Shards
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.resolver import Resolver
-from stream_er.errors import ModelError
+from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.models import Model
 from stream_er.records import Judgement, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.storage.store import CATCHING_UP_KEY
 
 _JUDGEMENTS = {"match": MATCH, "distinct": DISTINCT, None: NONE}
 _STORING = (Put, Load)
@@ -53,6 +54,11 @@ class Engine:
 
     def __init__(self, store: Store, settings: Settings, shards: Shards | None = None) -> None:
         self.store, self._shards = store, shards
+        if store.get(CATCHING_UP_KEY) is not None:
+            raise StoreError(
+                f"the store {store.directory} is part of a copy from Kafka: "
+                "start its worker or retrainer, which finishes it"
+            )
         header = state.read_header(store)
         if header is None:
             model = first_model(settings)

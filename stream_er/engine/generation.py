@@ -19,7 +19,7 @@ from stream_er.records import Record, RecordKey, Rules
 from stream_er.storage import Store
 
 BATCH = 20_000  # rows matched before their pairs are passed on
-_PART = 2000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
+_PART = 4000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
 MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
 
 

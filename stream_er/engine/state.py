@@ -89,6 +89,11 @@ def unpack_record(data: bytes) -> tuple[Record, float]:
     return Record(RecordKey(source, record_id), values), at
 
 
+def unpack_records(stored: list[bytes]) -> list[Record]:
+    parts = map(_decode_record, stored)
+    return [Record(RecordKey(source, record_id), values) for source, record_id, values, _ in parts]
+
+
 def unpack_key(data: bytes) -> tuple[RecordKey, float]:
     """As `unpack_record`, but it skips the values. Keys share the text of their source."""
     source, record_id, _, at = _decode_head(data)

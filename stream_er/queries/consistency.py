@@ -18,7 +18,8 @@ from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.storage.frozen import CATCHING_UP_KEY, DamageError, FrozenStore
+from stream_er.storage.frozen import DamageError, FrozenStore
+from stream_er.storage.store import CATCHING_UP_KEY
 
 _LABELS = {MATCH: "match", DISTINCT: "distinct"}
 

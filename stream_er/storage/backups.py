@@ -18,8 +18,8 @@ from pathlib import Path
 import msgspec
 
 from stream_er.errors import StoreError
-from stream_er.storage.frozen import FrozenStore, refuse_newer
-from stream_er.storage.store import STORE_FORMAT, Store
+from stream_er.storage.frozen import FrozenStore
+from stream_er.storage.store import STORE_FORMAT, Store, refuse_newer
 
 BACKUP_FORMAT = 1
 _SIGNATURE = b"stream-er backup"

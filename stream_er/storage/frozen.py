@@ -6,19 +6,9 @@ from pathlib import Path
 import rocksdict
 
 from stream_er.errors import StoreError
-from stream_er.storage.store import STORE_FORMAT, Store
+from stream_er.storage.store import FORMAT_KEY, Store, refuse_newer
 
-# In a copy of a changelog for as long as it may hold only part of a commit.
-CATCHING_UP_KEY = b"\x00catching up"
 _ATTEMPTS = 100
-
-
-def refuse_newer(found: int, what: str) -> None:
-    if found > STORE_FORMAT:
-        raise StoreError(
-            f"{what} has format {found}, and this release reads up to format {STORE_FORMAT}: "
-            "upgrade stream-er"
-        )
 
 
 class DamageError(StoreError):
@@ -33,7 +23,7 @@ class FrozenStore(Store):
         self.staged = {}
         self._db = _open_between_flushes(directory)
         try:
-            for _, found in self.scan(b"\x00format"):
+            for _, found in self.scan(FORMAT_KEY):
                 refuse_newer(int(found), f"the store {directory}")
         except BaseException:
             self.close()

@@ -15,7 +15,17 @@ import rocksdict
 from stream_er.errors import StoreError
 
 STORE_FORMAT = 1
-_FORMAT_KEY = b"\x00format"
+FORMAT_KEY = b"\x00format"
+# In a copy of a changelog for as long as it may hold only part of a commit.
+CATCHING_UP_KEY = b"\x00catching up"
+
+
+def refuse_newer(found: int, what: str) -> None:
+    if found > STORE_FORMAT:
+        raise StoreError(
+            f"{what} has format {found}, and this release reads up to format {STORE_FORMAT}: "
+            "upgrade stream-er"
+        )
 
 
 class Store:
@@ -25,15 +35,14 @@ class Store:
         self.directory = directory
         self.staged: dict[bytes, bytes | None] = {}  # None deletes the key
         self._db = _open_rocksdb(directory, create)
-        found = self.get(_FORMAT_KEY)
+        found = self.get(FORMAT_KEY)
         if found is None:
-            self._db[_FORMAT_KEY] = b"%d" % STORE_FORMAT
-        elif int(found) > STORE_FORMAT:
+            self._db[FORMAT_KEY] = found = b"%d" % STORE_FORMAT
+        try:
+            refuse_newer(int(found), f"the store {directory}")
+        except StoreError:
             self.close()
-            raise StoreError(
-                f"the store {directory} has format {int(found)}, and this release reads up to "
-                f"format {STORE_FORMAT}: upgrade stream-er"
-            )
+            raise
 
     def get(self, key: bytes) -> bytes | None:
         return self.staged[key] if key in self.staged else self._db.get(key)

@@ -26,14 +26,15 @@ def test_reviews_in_a_browser_change_entities_and_lead_to_a_new_model(service):
             page.locator(f"thead a[href*='?{by}=']") for by in ("source", "entity")
         )
         expect(records).to_have_count(2)
-        merged = []
-        for _ in range(12):
+        merged, answers = [], 0
+        while answers < 12 or not merged:
+            answers += 1
             (left, right), ids = records.all_inner_texts(), entities.all_inner_texts()
             page.keyboard.press("m" if truth[left] == truth[right] else "d")
             expect(records).not_to_have_text([left, right])
             if truth[left] == truth[right] and ids[0] != ids[1]:
                 merged.append((ids[0], left, right))
-        assert len(service.values(service.topics.labels)) == 12
+        assert len(service.values(service.topics.labels)) == answers
 
         entity_id, *members = merged[0]
         page.goto(f"{api.url}/#/entity?entity={entity_id}")
@@ -46,7 +47,7 @@ def test_reviews_in_a_browser_change_entities_and_lead_to_a_new_model(service):
         in_use = page.get_by_role("row").filter(has_text="in use")
         expect(in_use).to_contain_text("Public data sets")
         assert "Published model" in service.run("retrainer", "--once")
-        expect(in_use).to_contain_text("600 records, 12 labels")
+        expect(in_use).to_contain_text(f"600 records, {answers} labels")
         (promoted,) = service.switched_models()
         expect(in_use).to_contain_text(promoted)
 

@@ -4,8 +4,7 @@ from typing import Self
 
 import msgspec
 
-from stream_er.storage.frozen import refuse_newer
-from stream_er.storage.store import STORE_FORMAT, Store
+from stream_er.storage.store import STORE_FORMAT, Store, refuse_newer
 from stream_er_agents.messages.wire import VERSION, decode_versioned
 
 CHECKPOINT_KEY = b"\x01checkpoint"

@@ -16,6 +16,9 @@ from stream_er_agents.messages.chunks import CHUNK_BYTES
 from stream_er_agents.messages.wire import KeyValue
 from stream_er_agents.worker.tasks import CLOSE_SECONDS
 
+# The brokers' usual maximum, since the end of a large rematch is one transaction.
+_TRANSACTION_SECONDS = 900
+
 # aiokafka has no option for this. Without it, most brokers would make a user's deleted topic
 # again, with their defaults, as soon as the reader asked after it.
 aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
@@ -66,6 +69,7 @@ def producer(cluster: Cluster, transactional_id: str | None = None) -> AIOKafkaP
         transactional_id=transactional_id,
         max_batch_size=CHUNK_BYTES,
         request_timeout_ms=OUTAGE_SECONDS * 1000,
+        transaction_timeout_ms=_TRANSACTION_SECONDS * 1000,
     )
 
 
@@ -88,13 +92,13 @@ async def deliver(
 ) -> int:
     """Write to partition 0, wait until all is there, and give the offset after the last message."""
     now = round(time.time() * 1000)
-    batches, headers = [sender.create_batch()], list(headers)
+    batch, headers = sender.create_batch(), list(headers)
     for key, value in messages:
-        while batches[-1].append(timestamp=now, key=key, value=value, headers=headers) is None:
-            batches.append(sender.create_batch())
-    for batch in batches:
-        # One at a time, so that nothing is written after a batch that failed.
-        written = await (await sender.send_batch(batch, topic, partition=0))
+        while batch.append(timestamp=now, key=key, value=value, headers=headers) is None:
+            # One at a time, so that nothing is written after a batch that failed.
+            await (await sender.send_batch(batch, topic, partition=0))
+            batch = sender.create_batch()
+    written = await (await sender.send_batch(batch, topic, partition=0))
     return int(written.offset + batch.record_count())
 
 

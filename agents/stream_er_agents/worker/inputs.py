@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
 from stream_er_agents.cluster import Cluster, Stream
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 _MAX_MESSAGES = 5000
 # On a thin stream, a short pause gathers several records into one frame.
 _LINGER_SECONDS = 0.005
+_MAX_BYTES, _MESSAGES_AT_ONCE = 16 << 20, 100
 _LINGER_BELOW = 100
 
 
@@ -63,7 +64,7 @@ class Inputs:
             if losses := await self._seek(consumer, partitions):
                 yield losses
             while self.streams == streams:
-                fetched = await consumer.getmany(timeout_ms=250, max_records=_MAX_MESSAGES)
+                fetched = await _fetch(consumer)
                 batch = []
                 for partition, stream in partitions.items():
                     messages = gate.admit(partition, fetched.get(partition, ()))
@@ -98,3 +99,18 @@ class Inputs:
                 consumer.seek(partition, firsts[partition])
         consumer.resume(*partitions)
         return losses
+
+
+async def _fetch(consumer: AIOKafkaConsumer) -> dict[TopicPartition, list[ConsumerRecord]]:
+    """Kafka bounds only compressed bytes, so messages are taken a few at a time, and weighed."""
+    fetched: dict[TopicPartition, list[ConsumerRecord]] = {}
+    count = size = 0
+    while count < _MAX_MESSAGES and size < _MAX_BYTES:
+        more = await consumer.getmany(timeout_ms=0 if count else 250, max_records=_MESSAGES_AT_ONCE)
+        if not more:
+            break
+        for partition, messages in more.items():
+            fetched.setdefault(partition, []).extend(messages)
+            count += len(messages)
+            size += sum([message.serialized_value_size for message in messages])
+    return fetched
