@@ -63,7 +63,7 @@ def with_exact_keys(encoded: Encoded, rows: Array, band_keys: Array) -> Array:
 
 @leaf
 def _words_to_pair(encoded: Encoded, row: int, hashes: Array, rarities: Array) -> int:
-    """Each value's rarest word, leaving out those so rare that they need no partner."""
+    """Each value's rarest word, leaving out long unknown ones, which need no partner."""
     record = encoded.records[row]
     kept = 0
     for v in range(record.value, record.value + record.value_count):
