@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
 from stream_er import Deduplicator, Rules
@@ -13,6 +14,7 @@ from stream_er.engine import Engine, state
 from stream_er.engine.log import Delete, Judge, Load, Put, Rematch, Switch
 from stream_er.queries.consistency import check
 from stream_er.records import Judgement, Record
+from stream_er.records.record import PackedRecord
 from stream_er.settings import Settings
 from stream_er.storage import Store, backups
 from stream_er.storage.store import STORE_FORMAT
@@ -159,7 +161,8 @@ def test_whatever_the_engine_commits_is_sound(tmp_path):
         one, other = dice.sample(RECORDS, 2)
         label = dice.choice(["match", "distinct", None])
         rules = Rules(unique_sources=frozenset(dice.sample([one.key.source, "other"], 1)))
-        entries = [Put(one), Load(one), Put(Record(one.key, other.values)), Delete(one.key)]
+        packed = PackedRecord(one.key, msgspec.Raw(msgspec.msgpack.encode(one.values)))
+        entries = [Put(one), Load(packed), Put(Record(one.key, other.values)), Delete(one.key)]
         entries += [Judge(Judgement(one.key, other.key, label)), Rematch(20), Switch(rules=rules)]
         return dice.choices(entries, [20, 10, 8, 4, 10, 5, 1])[0]
 

@@ -134,7 +134,7 @@ from stream_er import ingesting, library
 from stream_er.cli import main
 from stream_er.storage import Store
 
-ingesting.CHUNK = library.CHUNK = 250
+ingesting.CHUNK = library.BATCH = 250
 commit, left = Store.commit, [int(sys.argv.pop())]
 
 def dying(store):

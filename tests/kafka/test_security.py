@@ -161,6 +161,7 @@ def test_the_service_runs_with_one_protocol_for_each_command(addresses, ways, re
 )
 def test_no_secret_is_in_a_repr_or_the_finest_log(addresses, ways, caplog, listener, way):
     caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.DEBUG, "kafka")  # a command run in this process may have silenced it
     with connect(addresses[listener], ways[way]) as cluster:
         assert cluster.streams(cluster.topics.log)
     assert "Starting KafkaAdminClient with configuration" in caplog.text
