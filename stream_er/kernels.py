@@ -41,6 +41,11 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, _compile()(function))
 
 
+def inlined(function: _Function) -> _Function:
+    """A small kernel that only kernels call. Inlined, it need not count references."""
+    return cast(_Function, _compile(forceinline=True, no_cpython_wrapper=True)(function))
+
+
 def leaf(function: _Function) -> _Function:
     """A kernel that makes no array, and so can skip counting references to those it is given.
 

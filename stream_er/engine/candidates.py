@@ -12,6 +12,10 @@ from stream_er.kernels import Array, with_room
 from stream_er.records import Record, Rules
 
 
+def record_sources(records: Sequence[Record]) -> list[str]:
+    return [record.key.source for record in records]
+
+
 class Candidates:
     """Finds and compares pairs. It needs no classifier, so training uses it as matching does.
 
@@ -34,20 +38,20 @@ class Candidates:
 
     def add(self, records: Sequence[Record], *, probe: bool = True) -> tuple[Array, Array]:
         """File records as the next rows, and pair each with candidates among earlier rows."""
-        return self.add_encoded(records, self._encoder.encode(records), probe=probe)
+        return self.add_encoded(record_sources(records), self._encoder.encode(records), probe=probe)
 
     def add_encoded(
-        self, records: Sequence[Record], encoded: Encoded, *, probe: bool
+        self, sources: Sequence[str], encoded: Encoded, *, probe: bool
     ) -> tuple[Array, Array]:
         """As `add`, for records that this encoder has encoded already."""
-        rows = self._stage(records, encoded)
+        rows = self._stage(sources, encoded)
         self._encoded.keep_staged()
         arrays = self._encoded.arrays
         return self._blocker.visit(arrays, self._apart, rows, probe=probe, insert=True)
 
     def stage(self, records: Sequence[Record]) -> Array:
         """Rows for records that are only to be probed or compared, valid until the next call."""
-        return self._stage(records, self._encoder.encode(records))
+        return self._stage(record_sources(records), self._encoder.encode(records))
 
     def probe(self, rows: Array) -> tuple[Array, Array]:
         """Pair rows with candidates among all others."""
@@ -63,12 +67,12 @@ class Candidates:
     def compare(self, rows: Array, partners: Array) -> Array:
         return self._comparer.compare(self._encoded.arrays, rows, partners)
 
-    def _stage(self, records: Sequence[Record], encoded: Encoded) -> Array:
-        rows = np.arange(len(self), len(self) + len(records))
+    def _stage(self, sources: Sequence[str], encoded: Encoded) -> Array:
+        rows = np.arange(len(self), len(self) + len(sources))
         self._encoded.stage(encoded)
-        self._apart = with_room(self._apart, len(self) + len(records))
+        self._apart = with_room(self._apart, len(self) + len(sources))
         if self._rules.link_only or self._rules.unique_sources:
-            self._apart[rows] = [self._apart_number(record.key.source) for record in records]
+            self._apart[rows] = list(map(self._apart_number, sources))
         return rows
 
     def _apart_number(self, source: str) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_er.comparison.vector import CONFLICT
 from stream_er.encoding import Encoded
-from stream_er.engine.candidates import Candidates
+from stream_er.engine.candidates import Candidates, record_sources
 from stream_er.engine.overlapping import map_behind
 from stream_er.entities.graph import SCORE_SCALE, SCORED
 from stream_er.entities.resolver import NO_PAIRS
@@ -43,12 +43,15 @@ class Matcher:
     def add(self, parts: Iterable[Sequence[Record]], *, probe: bool = True) -> Array:
         """File records as the next rows, and score each against candidates among earlier rows."""
 
-        def match(split: tuple[Sequence[Record], Encoded]) -> Array:
-            records, encoded = split[0], self._encoder.complete(split[1])
-            pairs = self.candidates.add_encoded(records, encoded, probe=probe)
+        def split(part: Sequence[Record]) -> tuple[list[str], Encoded]:
+            return record_sources(part), self._encoder.split(part)
+
+        def match(part: tuple[list[str], Encoded]) -> Array:
+            sources, encoded = part[0], self._encoder.complete(part[1])
+            pairs = self.candidates.add_encoded(sources, encoded, probe=probe)
             return of_plausible_rows(self._score(*pairs))
 
-        found = map_behind(match, ((part, self._encoder.split(part)) for part in parts))
+        found = map_behind(match, map(split, parts))
         return found[0] if len(found) == 1 else np.concatenate([NO_PAIRS, *found])
 
     def remove(self, rows: Array, neighbours: Array) -> Array:

@@ -1,7 +1,7 @@
 """What settling reports: lines of (step, change, row, first, second), in a list."""
 
 from stream_er.entities.graph import Graph
-from stream_er.kernels import kernel
+from stream_er.kernels import inlined, kernel
 
 # `row` moved from the entity `first` to `second`. Within a step they are told in this order.
 LEFT, SPLIT, MERGED, DELETED, CREATED, JOINED = range(6)
@@ -18,12 +18,12 @@ def no_changes() -> Changes:
     return [(0, 0, 0, 0, 0) for _ in range(0)]
 
 
-@kernel
+@inlined
 def note(changes: Changes, step: int, change: int, row: int, first: int, second: int) -> None:
     changes.append((step + 0, change + 0, row + 0, first + 0, second + 0))
 
 
-@kernel
+@inlined
 def note_stale(graph: Graph, changes: Changes, row: int) -> None:
     if not graph.rows[row].is_stale:
         graph.rows[row].is_stale = True

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream_er.entities.graph import DISTINCT, MATCH, Graph, tie_of
-from stream_er.kernels import Array, kernel, leaf
+from stream_er.kernels import Array, inlined, kernel, leaf
 
 LOWEST_SCORE, HIGHEST_SCORE = -300, 1200  # one pair counts for no more than this in a mean
 SUPPORT_PER_DOUBLING = 150
@@ -118,14 +118,14 @@ def _attach(state: _Groups, end: int, group: int) -> None:
     state.groups[group].degree += 1
 
 
-@kernel
+@inlined
 def _offer(queue: list[tuple[float, int, int, int]], edges: Array, e: int) -> None:
     edge = edges[e]
     if edge.count > 0 and edge.total >= 0 and not edge.barred:
         heapq.heappush(queue, (-edge.total / edge.count, edge.tie, e, edge.count))
 
 
-@kernel
+@inlined
 def _incompatible(state: _Groups, between: dict[int, int], a: int, b: int) -> bool:
     if state.groups[a].unique_sources & state.groups[b].unique_sources:
         return True
@@ -133,7 +133,7 @@ def _incompatible(state: _Groups, between: dict[int, int], a: int, b: int) -> bo
     return key in between and state.edges[between[key]].barred != 0
 
 
-@kernel
+@inlined
 def _is_torn(state: _Groups, between: dict[int, int], best: Any, group: int, suitor: int) -> bool:
     """Whether `group` fits another about as well as `suitor`, and cannot be with both."""
     if state.groups[group].size > state.groups[suitor].size:
@@ -155,7 +155,7 @@ def _is_torn(state: _Groups, between: dict[int, int], best: Any, group: int, sui
     return False
 
 
-@kernel
+@inlined
 def _merge(
     state: _Groups,
     between: dict[int, int],

@@ -20,7 +20,7 @@ from stream_er.entities.graph import (
 from stream_er.entities.identity import LARGE_ENTITY, assign_ids
 from stream_er.entities.rivals import best_rival, leaders, rescore, rival_of, score_against
 from stream_er.entities.statuses import set_status, update_statuses
-from stream_er.kernels import Array, kernel
+from stream_er.kernels import Array, inlined, kernel
 
 
 @kernel
@@ -61,7 +61,7 @@ def remove_pair(graph: Graph, at: int, contests: list[int], changes: Changes) ->
     drop_pair(graph, at)
 
 
-@kernel
+@inlined
 def _note_contests(graph: Graph, at: int, contests: list[int]) -> None:
     """A contest is among one row's pairs with one unique source, which is its lowest byte."""
     pair = graph.pairs[at]

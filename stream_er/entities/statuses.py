@@ -29,7 +29,7 @@ from stream_er.entities.graph import (
     is_link,
     tie_of,
 )
-from stream_er.kernels import Array, kernel, leaf
+from stream_er.kernels import Array, inlined, kernel, leaf
 
 REVIEW_SCORE = -139  # a probability of 0.2
 MAX_OPEN_REVIEWS = 1000
@@ -77,7 +77,7 @@ def _rank(graph: Graph, pair: Any) -> tuple[int, int]:
     return pair.score, tie_of(graph, pair)
 
 
-@kernel
+@inlined
 def set_status(graph: Graph, at: int, status: int, step: int, changes: Changes) -> None:
     pair = graph.pairs[at]
     if status == pair.status:

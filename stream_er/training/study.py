@@ -7,7 +7,7 @@ import numpy as np
 from stream_er.blocking import Bands
 from stream_er.blocking.reach import reach_of
 from stream_er.encoding import Encoded, Encoder
-from stream_er.engine.candidates import Candidates
+from stream_er.engine.candidates import Candidates, record_sources
 from stream_er.engine.generation import source_numbers, ties_of
 from stream_er.engine.matcher import of_plausible_rows, scored_pairs
 from stream_er.entities.graph import DISTINCT, MATCH
@@ -39,7 +39,9 @@ class Study:
         self._ties, self.unique_sources = ties_of(keys), source_numbers(keys, rules)
         # Without its weak candidates, a large store's model would not learn what chance looks like.
         candidates = Candidates(encoder, bands, rules, reach=reach_of(is_lenient=True))
-        candidates.add_encoded(shuffled, encoded or encoder.encode(shuffled), probe=False)
+        candidates.add_encoded(
+            record_sources(shuffled), encoded or encoder.encode(shuffled), probe=False
+        )
         row_of = {key: row for row, key in enumerate(keys)} if judgements else {}
         judged = np.array([(row_of[j.left], row_of[j.right]) for j in judgements], np.int64)
         judged = judged.reshape(-1, 2)
