@@ -37,10 +37,10 @@ class Blocker:
         if insert:
             key_count = int(np.count_nonzero(keys))
             self._tables = tables.with_buckets_for(self._tables, key_count, outlook)
-        done = 0
+        done, value_counts = 0, encoded.records["value_count"][rows]
         while True:
             done = probe_and_insert(
-                self._tables, apart, rows, keys, done, shortlists, insert, reach
+                self._tables, apart, rows, value_counts, keys, done, shortlists, insert, reach
             )
             if done == len(rows):
                 break

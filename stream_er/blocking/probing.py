@@ -46,6 +46,7 @@ def probe_and_insert(
     tables: Tables,
     apart: Array,
     rows: Array,
+    value_counts: Array,
     keys: Array,
     first: int,
     shortlists: Shortlists,
@@ -69,7 +70,8 @@ def probe_and_insert(
             places[key_count] = place_of(tables.buckets, keys[line, key_count])
             key_count += 1
         if len(shortlists.rows):
-            strictness = shortlists.strictness[line] = strictness_at(tables.counts[FILED], reach)
+            strictness = strictness_at(tables.counts[FILED], value_counts[line], reach)
+            shortlists.strictness[line] = strictness
             crowded, voters = _CROWDED + (_CROWDED_IF_STRICT - _CROWDED) * strictness, 0
             for i in range(key_count):
                 voters = _vote(tables, places[i], reach, crowded, row, apart, ballot, voters)

@@ -9,6 +9,7 @@ _SHORTLIST = 24  # how many of the most voted rows are ranked by cosine
 # How many members of one bucket vote. The oldest matter as reference data is often loaded first.
 _NEWEST, _NEWEST_IF_CROWDED, _OLDEST = 24, 4, 4
 _LENIENT, _STRICT = 40_000, 100_000  # rows in the tables
+_FEW_VALUES, _MANY_VALUES = 4, 6  # in the probing record
 
 
 class Reach(NamedTuple):
@@ -35,7 +36,11 @@ WHOLE = reach_of()
 
 
 @leaf
-def strictness_at(filed: int, reach: Reach) -> float:
-    """From 0 to 1. The more rows there are, the more often a weak resemblance is chance."""
+def strictness_at(filed: int, value_count: int, reach: Reach) -> float:
+    """From 0 to 1. The more rows there are, the more often a weak resemblance is chance.
+
+    But a record with few values, such as a product's, may have only that with its duplicate.
+    """
     growth = (filed * reach.shards - _LENIENT) / (_STRICT - _LENIENT)
-    return 0.0 if reach.is_lenient else max(0.0, min(growth, 1.0))
+    detail = (value_count - _FEW_VALUES) / (_MANY_VALUES - _FEW_VALUES)
+    return 0.0 if reach.is_lenient else max(0.0, min(growth, detail, 1.0))

@@ -11,6 +11,7 @@ from stream_er.records import Record, RecordKey, Rules
 from stream_er.synthetic import people
 
 FLOODED = {"first_name": "Marisol", "surname": "Featherstone", "city": "Dunmere"}
+FLOODED |= {"street": "4 Mill Lane", "postcode": "40213", "phone": "5550142877"}
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +41,14 @@ def test_a_flood_still_finds_itself_though_its_buckets_give_few_votes():
     candidates.add([Record(RecordKey("a", "1"), FLOODED)] * 100_000, probe=False)
     slip = Record(RecordKey("a", "2"), FLOODED | {"surname": "Featherston"})
     assert len(candidates.add([slip])[1])
+
+
+def test_a_record_with_few_values_keeps_its_weak_candidates(crowd):
+    records, _, encoder = crowd
+    sparse = [Record(record.key, dict(list(record.values.items())[:3])) for record in records[:300]]
+    found = []
+    for reach in reach_of(is_lenient=True), reach_of():
+        candidates = Candidates(encoder, Bands.choose(), Rules(), reach=reach)
+        candidates.add(records, probe=False)
+        found.append(np.array(candidates.probe(candidates.stage(sparse))))
+    assert found[0].size and np.array_equal(*found)
