@@ -4,7 +4,6 @@ Counters count records and events, never frames or batches, and only once they a
 No label holds anything that came from a record.
 """
 
-import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from stream_er.engine import Engine
 from stream_er.engine.events import EntityEvent, Event, MatchEvent, ModelEvent, ReviewEvent
 from stream_er.engine.log import Delete, Entry, Judge, Load, Put
+from stream_er.engine.overlapping import cpu_seconds
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
@@ -56,9 +56,9 @@ for _metric, _values in (
 @contextmanager
 def stage(name: str) -> Iterator[None]:
     """Count this thread's CPU time towards a stage. Nothing inside may await."""
-    started = time.thread_time()
+    started = cpu_seconds()
     yield
-    STAGE_CPU.labels(name).inc(time.thread_time() - started)
+    STAGE_CPU.labels(name).inc(cpu_seconds() - started)
 
 
 def count_batch(entries: Iterable[Entry], events: Iterable[Event]) -> None:

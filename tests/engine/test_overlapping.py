@@ -1,11 +1,12 @@
 import sys
+import time
 
 import numpy as np
 import pytest
 
 from stream_er import Deduplicator
 from stream_er.engine.matcher import Matcher
-from stream_er.engine.overlapping import map_behind
+from stream_er.engine.overlapping import cpu_seconds, map_behind
 from stream_er.models import Model
 from stream_er.records import Rules
 from stream_er.settings import Settings
@@ -24,6 +25,17 @@ def test_a_failure_behind_reaches_the_caller_and_leaves_python_as_it_was():
     with pytest.raises(ZeroDivisionError):
         map_behind(lambda number: 1 / number, range(-20, 20))
     assert sys.getswitchinterval() == pytest.approx(usual)
+
+
+def test_cpu_time_includes_the_work_behind():
+    def spend(_):
+        started = time.thread_time()
+        sum(range(200_000))
+        return time.thread_time() - started
+
+    before = cpu_seconds()
+    spent = sum(map_behind(spend, range(5)))
+    assert cpu_seconds() - before >= spent > 0
 
 
 def test_event_ids_do_not_depend_on_whether_anybody_listened(tmp_path):
