@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from stream_er.engine import Engine
 from stream_er.entities.graph import SCORE_SCALE
+from stream_er.queries.lookup import entity_count
 from stream_er.settings import Settings
 from stream_er.training.schedule import familiarity, news
 from stream_er.training.snapshot import Snapshot
@@ -23,7 +24,7 @@ class Census(msgspec.Struct, frozen=True):
 
 
 def take_census(engine: Engine, settings: Settings) -> Census:
-    entities = len(np.unique(engine.resolver.entities[engine.catalog.live_rows()]))
+    entities = entity_count(engine)
     pairs = engine.resolver.all_pairs()
     chances = expit(pairs["score"][pairs["scored"]] / SCORE_SCALE)
     judgements, model = list(engine.judgements), engine.next_model
