@@ -18,10 +18,10 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from stream_er import Deduplicator
-from stream_er.engine.candidates import Candidates
 from stream_er.engine.rehearsal import rehearse
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.evaluation.pairwise import pairwise_quality
+from stream_er.matching.candidates import Candidates
 from stream_er.records import Judgement
 from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.training.sources import read_library

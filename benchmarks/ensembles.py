@@ -23,12 +23,12 @@ from benchmarks.accuracy import held_out, starter_settings
 from stream_er.encoding import Encoder
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.kernels import Array
-from stream_er.models import Model
-from stream_er.models.classifier import weigh
-from stream_er.training.ensembles import Examples, fit_ensemble
-from stream_er.training.ensembles.machines import Machines, kernel_scales
-from stream_er.training.ensembles.resampling import RATIOS, find_ambiguous, resample
-from stream_er.training.ensembles.selection import select
+from stream_er.matching import Model
+from stream_er.matching.classifier import weigh
+from stream_er.methods.ensemble.building import Examples, fit_ensemble
+from stream_er.methods.ensemble.machines import Machines, kernel_scales
+from stream_er.methods.ensemble.resampling import RATIOS, find_ambiguous, resample
+from stream_er.methods.ensemble.selection import select
 from stream_er.training.fitting import HeadSpace
 from stream_er.training.self_training import Learner
 from stream_er.training.study import PROBES, Study

@@ -18,10 +18,10 @@ from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import held_out, starter_settings
-from stream_er.engine.matcher import Matcher
 from stream_er.evaluation.labelled import read_labelled_set
-from stream_er.models import Model
-from stream_er.models.provenance import Lessons
+from stream_er.matching import Model
+from stream_er.matching.matcher import Matcher
+from stream_er.matching.provenance import Lessons
 from stream_er.records import Judgement, Record, Rules, to_record
 from stream_er.training.adapting import adapt
 

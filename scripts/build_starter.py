@@ -10,12 +10,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from stream_er.blocking import Bands
 from stream_er.evaluation.labelled import read_labelled_set
+from stream_er.matching.blocking import Bands
 from stream_er.training.sources import draw_library, write_library
 from stream_er.training.starter import fit_starter, generated_sets
 
-TARGET = Path(__file__).parent.parent / "stream_er" / "models" / "starter"
+TARGET = Path(__file__).parent.parent / "stream_er" / "matching" / "starter"
 
 
 def main() -> None:

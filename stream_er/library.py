@@ -11,19 +11,19 @@ from tempfile import TemporaryFile
 from typing import Any, Self
 
 from stream_er import training
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.generation import BATCH
+from stream_er.engine.ingesting import Added, Ingest, Progress
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
-from stream_er.ingesting import Added, Ingest, Progress
-from stream_er.inputs import Key, as_key, read_file, refuse_namesakes, to_records
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.queries import explaining, lookup, reviews
 from stream_er.records import Judgement, Label, Record, RecordKey, Rules, to_record
+from stream_er.records.inputs import Key, as_key, read_file, refuse_namesakes, to_records
 from stream_er.records.spool import Spool
 from stream_er.settings import Settings, load_settings
-from stream_er.storage import Store
+from stream_er.storage import Store, state
 
 _CHECK_INTERVAL = 20  # records between two looks at whether the model should adapt
 

@@ -13,7 +13,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from stream_er.engine import Engine
 from stream_er.engine.events import EntityEvent, Event, MatchEvent, ModelEvent, ReviewEvent
 from stream_er.engine.log import Delete, Entry, Judge, Load, Put
-from stream_er.engine.overlapping import cpu_seconds
+from stream_er.matching.pipelining import cpu_seconds
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 

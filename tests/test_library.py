@@ -10,8 +10,8 @@ from benchmarks.stability import copies_of
 from stream_er import Deduplicator, Record, RecordKey, Rules
 from stream_er.engine.events import EntityEvent, RefusalEvent
 from stream_er.errors import ContradictionError, InputError, StoreError, UnknownRecordError
-from stream_er.models import Model
-from stream_er.models.classifier import CONSTANT
+from stream_er.matching import Model
+from stream_er.matching.classifier import CONSTANT
 from stream_er.records import Judgement
 from stream_er.settings.sections import GoldenSettings, ModelSettings, Settings, StoreSettings
 from stream_er.synthetic import companies, people

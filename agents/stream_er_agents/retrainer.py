@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from stream_er.engine.state import read_judgements
 from stream_er.errors import InputError, ModelError
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.storage.state import read_judgements
 from stream_er.training import check_requirements, is_due, retrain
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.messages.chunks import Assembler

@@ -10,7 +10,7 @@ from contextlib import closing
 from benchmarks.faults.scene import Scene
 from benchmarks.faults.workload import poison
 from stream_er.errors import StoreError
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.storage.backups import back_up, restore
 from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError

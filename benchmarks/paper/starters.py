@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.paper.sets import PairSet
 from stream_er.kernels import Array
-from stream_er.models.trees import Trees
+from stream_er.matching.trees import Trees
 from stream_er.training.sources import read_library
 from stream_er.training.starter import fit_starter
 

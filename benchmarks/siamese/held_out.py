@@ -15,7 +15,7 @@ from stream_er.encoding.embedder import Embedder
 from stream_er.entities.resolver import NO_ROWS
 from stream_er.evaluation.labelled import LabelledSet
 from stream_er.kernels import Array
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.training.siamese import Examples, Recipe, train, train_on_study
 from stream_er.training.starter import fit_starter
 from stream_er.training.study import PROBES, Study

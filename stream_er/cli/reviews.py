@@ -46,7 +46,7 @@ def review() -> None:
 @out_option
 def export_questions(store: "Deduplicator", count: int, out: Path) -> None:
     """Write the most useful unjudged pairs, with their values side by side."""
-    from stream_er.review_files import refuse_to_lose_labels, write_questions
+    from stream_er.queries.review_files import refuse_to_lose_labels, write_questions
 
     refuse_to_lose_labels(out, store.judgements())
     questions = store.questions(count)
@@ -61,7 +61,7 @@ def export_questions(store: "Deduplicator", count: int, out: Path) -> None:
 def import_answers(store: "Deduplicator", file: Path, by: str) -> None:
     """Read the answers back. Rows with an empty label are passed over."""
     from stream_er.engine.events import RefusalEvent
-    from stream_er.review_files import read_answers
+    from stream_er.queries.review_files import read_answers
 
     answers = read_answers(file, by, store.engine.catalog.row_by_key)
     refusals = [event for event in store.judge_all(answers) if isinstance(event, RefusalEvent)]

@@ -67,7 +67,7 @@ def produce(
     logging.basicConfig(format="%(message)s")  # such as the encoding that a file was taken to have
     from msgspec.structs import replace
 
-    from stream_er.inputs import read_file
+    from stream_er.records.inputs import read_file
     from stream_er.settings import load_settings
     from stream_er_agents.cluster import Cluster
     from stream_er_agents.publishing import publish_records

@@ -28,7 +28,7 @@ _LINES, _DECADES, _DECADE_WIDTH = 20, 3, 20
 )
 def tune_blocking(files: tuple[Path, ...], settings_file: Path | None, budget: int) -> None:
     """Plot recall against candidates per record for each LSH family, and recommend settings."""
-    from stream_er.inputs import read_file, refuse_namesakes
+    from stream_er.records.inputs import read_file, refuse_namesakes
     from stream_er.settings import load_settings
     from stream_er.training.tuning import NEIGHBOURS, Tuning
 
@@ -70,7 +70,7 @@ def _plot(tuning: "Tuning") -> str:
 
 
 def _table(tuning: "Tuning") -> str:
-    from stream_er.blocking import Bands
+    from stream_er.matching.blocking import Bands
     from stream_er.training.tuning import name_of
 
     lines = [f"{'In the whole blocker':48}bands  rows  recall  candidates  µs a record"]

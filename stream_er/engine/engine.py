@@ -8,12 +8,9 @@ import numpy as np
 from msgspec import structs
 
 from stream_er.encoding import Encoder
-from stream_er.engine import state
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.events import Event
 from stream_er.engine.foresight import changes_of, is_foreseeable
 from stream_er.engine.generation import BATCH, MAX_UNIQUE_SOURCES, Generation
-from stream_er.engine.judgements import Judgements
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Put, Rematch, Switch
 from stream_er.engine.rematching import Rematching
 from stream_er.engine.reporting import Reporter
@@ -22,10 +19,12 @@ from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.resolver import Resolver
 from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.records import Judgement, Rules
 from stream_er.settings import Settings
-from stream_er.storage import Store
+from stream_er.storage import Store, state
+from stream_er.storage.catalog import Catalog
+from stream_er.storage.judgements import Judgements
 from stream_er.storage.store import CATCHING_UP_KEY
 
 _JUDGEMENTS = {"match": MATCH, "distinct": DISTINCT, None: NONE}

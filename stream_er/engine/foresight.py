@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.log import Delete, Entry, Judge, Put
 from stream_er.records import Record, RecordKey
+from stream_er.storage.catalog import Catalog
 
 
 class Change(NamedTuple):

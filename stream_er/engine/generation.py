@@ -6,17 +6,17 @@ from typing import Self
 
 import numpy as np
 
-from stream_er.engine.catalog import Catalog, tie_of
 from stream_er.engine.foresight import Change
-from stream_er.engine.matcher import Matcher
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.matcher import ShardedMatcher
-from stream_er.engine.state import GenerationState, read_model
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array
-from stream_er.models import Model
+from stream_er.matching import Model
+from stream_er.matching.matcher import Matcher
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.storage import Store
+from stream_er.storage.catalog import Catalog, tie_of
+from stream_er.storage.state import GenerationState, read_model
 
 BATCH = 20_000  # rows matched before their pairs are passed on
 _PART = 4000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache

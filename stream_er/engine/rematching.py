@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_er.engine import state
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.foresight import Change
 from stream_er.engine.generation import BATCH, Generation
 from stream_er.entities.graph import SCORED
 from stream_er.kernels import Array
-from stream_er.storage import Store
+from stream_er.storage import Store, state
+from stream_er.storage.catalog import Catalog
 
 # In the store, `row` and `partner` are serial numbers.
 _STORED = SCORED.newbyteorder("<")

@@ -6,8 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from stream_er.engine import state
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.events import (
     EntityEvent,
     Event,
@@ -21,7 +19,8 @@ from stream_er.entities.graph import NONE, SCORE_SCALE
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array, distinct
-from stream_er.storage import Store
+from stream_er.storage import Store, state
+from stream_er.storage.catalog import Catalog
 
 _MOVES: dict[int, Literal["created", "changed", "merged", "split", "deleted"]] = {
     change.LEFT: "changed",

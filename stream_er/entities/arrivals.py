@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from stream_er.blocking.keys import keep_best
 from stream_er.entities.bonding import ALLOWANCE, try_bond
 from stream_er.entities.changes import Changes, no_changes
 from stream_er.entities.graph import (
@@ -21,6 +20,7 @@ from stream_er.entities.settling import (
     settle,
 )
 from stream_er.kernels import Array, kernel
+from stream_er.matching.blocking.keys import keep_best
 
 _CHECKED_LINKS = 4
 

@@ -18,8 +18,13 @@ from stream_er.evaluation.estimating import (
     estimate_quality,
     plan_sample,
 )
+from stream_er.queries.review_files import (
+    read_cells,
+    read_label,
+    refuse_to_lose_labels,
+    write_questions,
+)
 from stream_er.queries.reviews import as_questions
-from stream_er.review_files import read_cells, read_label, refuse_to_lose_labels, write_questions
 
 _NOTE = "stratum"
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from stream_er.blocking import Bands
 from stream_er.encoding import Encoder
 from stream_er.encoding.grams import empty_grams
-from stream_er.engine.candidates import Candidates
 from stream_er.engine.generation import BATCH
 from stream_er.evaluation.neighbours import gram_matrix, nearest
 from stream_er.kernels import Array
+from stream_er.matching.blocking import Bands
+from stream_er.matching.candidates import Candidates
 from stream_er.records import Record, Rules
 from stream_er.settings.sections import MAX_BANDS, BlockingSettings
 

@@ -12,12 +12,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.settings import Settings
-from stream_er.storage import Store
+from stream_er.storage import Store, state
 from stream_er.storage.frozen import DamageError, FrozenStore
 from stream_er.storage.store import CATCHING_UP_KEY
 

@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.engine.reporting import entity_id, probability
 from stream_er.entities.golden import GoldenValue, field_names, golden_record
 from stream_er.entities.rivals import CONFLICT_SCORE
@@ -16,6 +16,7 @@ from stream_er.errors import UnknownRecordError
 from stream_er.kernels import distinct
 from stream_er.records import Record, RecordKey
 from stream_er.settings.sections import GoldenSettings
+from stream_er.storage import state
 
 _CHUNK = 500  # entities that are read and normalised together
 

@@ -1,7 +1,7 @@
 """Durable bytes by key, in RocksDB.
 
 Writes are staged, and reach the disk together on `commit`. In between, the Kafka service copies
-them to its changelog. What the keys mean is in `stream_er.engine.state`.
+them to its changelog. What the keys mean is in `stream_er.storage.state`.
 """
 
 from collections.abc import Iterator

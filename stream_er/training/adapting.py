@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from stream_er.blocking import Bands
 from stream_er.encoding import Encoded, Encoder
 from stream_er.encoding.embedding import Embedding
 from stream_er.kernels import Array
-from stream_er.models import Model
-from stream_er.models.provenance import Lessons
-from stream_er.models.trees import Trees
+from stream_er.matching import Model
+from stream_er.matching.blocking import Bands
+from stream_er.matching.provenance import Lessons
+from stream_er.matching.trees import Trees
 from stream_er.records import Judgement, Record
 from stream_er.settings.sections import TrainingSettings
 from stream_er.training.floods import without_floods

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
-from stream_er.comparison.vector import SHARED_FEATURES
-from stream_er.models.classifier import VECTOR_LENGTH
-from stream_er.models.trees import Trees
+from stream_er.matching.classifier import VECTOR_LENGTH
+from stream_er.matching.comparison.vector import SHARED_FEATURES
+from stream_er.matching.trees import Trees
 from stream_er.transfer import Source
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from stream_er.encoding.encoder import OWN_FIELDS
 from stream_er.kernels import Array
-from stream_er.models.classifier import (
+from stream_er.matching.classifier import (
     CONSTANT,
     FIELD_INPUTS,
     FIELDS,

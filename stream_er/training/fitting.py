@@ -7,9 +7,9 @@ import numpy as np
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.rivals import all_rival_features
 from stream_er.kernels import Array
-from stream_er.models.classifier import CONSTANT, HEAD_LENGTH, VERDICT, Classifier
-from stream_er.models.ensemble import Ensemble
-from stream_er.models.trees import Trees
+from stream_er.matching.classifier import CONSTANT, HEAD_LENGTH, VERDICT, Classifier
+from stream_er.matching.trees import Trees
+from stream_er.methods.ensemble.scoring import Ensemble
 from stream_er.training.logistic import fit_logistic
 
 MIN_LABELS = 5  # of the rarer class; fewer act only as judgements

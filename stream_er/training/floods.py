@@ -8,10 +8,10 @@ from collections.abc import Container, Sequence
 
 import numpy as np
 
-from stream_er.blocking import Bands
 from stream_er.encoding import Encoder
-from stream_er.engine.candidates import Candidates
 from stream_er.engine.generation import BATCH
+from stream_er.matching.blocking import Bands
+from stream_er.matching.candidates import Candidates
 from stream_er.records import Record, RecordKey, Rules
 
 _SAMPLE = 1000

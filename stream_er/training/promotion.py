@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_er.kernels import Array
-from stream_er.models import Model
-from stream_er.models.provenance import LabelCheck, Scenario
+from stream_er.matching import Model
+from stream_er.matching.provenance import LabelCheck, Scenario
 from stream_er.training.fitting import Scoring
 from stream_er.training.self_training import Learner
 from stream_er.training.study import Study

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-from stream_er.comparison.vector import SHARED_COUNT
 from stream_er.entities.graph import SCORE_SCALE
 from stream_er.kernels import Array
-from stream_er.models import Model
-from stream_er.models.classifier import as_matrix
+from stream_er.matching import Model
+from stream_er.matching.classifier import as_matrix
+from stream_er.matching.comparison.vector import SHARED_COUNT
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.training.snapshot import Snapshot

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
-from stream_er.models import Model
-from stream_er.models.provenance import Lessons
+from stream_er.matching import Model
+from stream_er.matching.provenance import Lessons
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stream_er.encoding import Encoder
 from stream_er.encoding.words import split_words
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.records import Judgement, Record
 from stream_er.settings import Settings
 from stream_er.storage import Store

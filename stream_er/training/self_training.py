@@ -13,10 +13,9 @@ from functools import cached_property
 
 import numpy as np
 
-from stream_er.comparison.vector import CONFLICT, DOUBT
 from stream_er.entities.resolver import NO_ROWS, Resolver
 from stream_er.kernels import Array
-from stream_er.models.classifier import (
+from stream_er.matching.classifier import (
     CONSTANT,
     DOUBT_PENALTY,
     VERDICT,
@@ -24,7 +23,8 @@ from stream_er.models.classifier import (
     head_inputs,
     weigh,
 )
-from stream_er.models.trees import Trees
+from stream_er.matching.comparison.vector import CONFLICT, DOUBT
+from stream_er.matching.trees import Trees
 from stream_er.training.fellegi_sunter import FellegiSunter
 from stream_er.training.fitting import (
     PLAIN_RIVAL_WEIGHTS,

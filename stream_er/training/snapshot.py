@@ -9,12 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from stream_er.engine import state
 from stream_er.engine.generation import BATCH, ties_of
 from stream_er.errors import StoreError
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.records import Judgement, Record, Rules
-from stream_er.storage import Store
+from stream_er.storage import Store, state
 
 MAX_RECORDS = 100_000  # that a model is adapted to, so that training takes bounded memory
 RECENT = 200

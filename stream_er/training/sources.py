@@ -12,14 +12,14 @@ from typing import Self
 
 import numpy as np
 
-from stream_er.blocking import Bands
-from stream_er.comparison.vector import CONFLICT, FEATURE_VERSION, SHARED_COUNT
 from stream_er.encoding import Encoder
 from stream_er.errors import ModelError
 from stream_er.evaluation.labelled import LabelledSet
 from stream_er.kernels import Array
-from stream_er.models.classifier import as_matrix
-from stream_er.models.model import STARTER_FOLDER
+from stream_er.matching.blocking import Bands
+from stream_er.matching.classifier import as_matrix
+from stream_er.matching.comparison.vector import CONFLICT, FEATURE_VERSION, SHARED_COUNT
+from stream_er.matching.model import STARTER_FOLDER
 from stream_er.training.study import PROBES, Study
 from stream_er.transfer import Source
 

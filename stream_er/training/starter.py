@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_er.blocking import Bands
 from stream_er.encoding import Encoder
 from stream_er.entities.graph import SCORE_SCALE, SCORED
 from stream_er.entities.rivals import RIVAL_FEATURES
 from stream_er.errors import InputError
 from stream_er.evaluation.labelled import LabelledSet
 from stream_er.kernels import Array
-from stream_er.models import Model, Provenance
-from stream_er.models.classifier import Classifier
-from stream_er.models.trees import Trees
+from stream_er.matching import Model, Provenance
+from stream_er.matching.blocking import Bands
+from stream_er.matching.classifier import Classifier
+from stream_er.matching.trees import Trees
 from stream_er.records import Rules
 from stream_er.synthetic import companies, people
 from stream_er.training.boosting import fit_trees

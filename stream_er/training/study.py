@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_er.blocking import Bands
-from stream_er.blocking.reach import reach_of
 from stream_er.encoding import Encoded, Encoder
-from stream_er.engine.candidates import Candidates, record_sources
 from stream_er.engine.generation import source_numbers, ties_of
-from stream_er.engine.matcher import of_plausible_rows, scored_pairs
 from stream_er.entities.graph import DISTINCT, MATCH
 from stream_er.entities.resolver import NO_PAIRS, NO_ROWS, Resolver
 from stream_er.kernels import Array, distinct
+from stream_er.matching.blocking import Bands
+from stream_er.matching.blocking.reach import reach_of
+from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.matcher import of_plausible_rows, scored_pairs
 from stream_er.records import Judgement, Record, Rules
 
 PROBES = 16_000  # in the study that a model is adapted on

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from stream_er.kernels import Array
-from stream_er.models.provenance import Scenario
+from stream_er.matching.provenance import Scenario
 from stream_er.training.boosting import fit_trees
 from stream_er.training.fitting import (
     HEAD_REGULARISATION,

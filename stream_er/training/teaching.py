@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_er.kernels import Array
-from stream_er.models.provenance import Scenario
+from stream_er.matching.provenance import Scenario
 from stream_er.settings.sections import ClassifierName
 from stream_er.training.fitting import MIN_LABELS, Scoring, rarer_count
 from stream_er.training.self_training import Learner
@@ -26,7 +26,7 @@ def teach(
 
 def _with_ensemble(learner: Learner, teacher: Scoring, heeding: Array) -> Scoring:
     """The teacher's entities label the pairs that people have not. It stays if they are too few."""
-    from stream_er.training.ensembles import Examples, fit_ensemble
+    from stream_er.methods.ensemble.building import Examples, fit_ensemble
     from stream_er.training.supervising import pair_weights
 
     study, labels = learner.study, learner.together(teacher, heeding)

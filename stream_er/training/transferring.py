@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_er.comparison.vector import SHARED_COUNT
 from stream_er.evaluation.labelled import read_labelled_set
-from stream_er.models import Model
-from stream_er.models.classifier import as_matrix
-from stream_er.models.trees import Trees
+from stream_er.matching import Model
+from stream_er.matching.classifier import as_matrix
+from stream_er.matching.comparison.vector import SHARED_COUNT
+from stream_er.matching.trees import Trees
 from stream_er.training.boosting import fit_trees
 from stream_er.training.sources import Sample, read_library
 from stream_er.training.study import Study

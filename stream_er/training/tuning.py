@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from stream_er.errors import InputError
 from stream_er.evaluation.blocking import GRID, Point, Trial, best_within, pairs_of
 from stream_er.kernels import Array
-from stream_er.models import Model
-from stream_er.models.provenance import Lessons
+from stream_er.matching import Model
+from stream_er.matching.provenance import Lessons
 from stream_er.records import Record
 from stream_er.settings.sections import BlockingSettings, Settings
 from stream_er.training.adapting import adapt

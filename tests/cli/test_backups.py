@@ -10,13 +10,13 @@ import msgspec
 import pytest
 
 from stream_er import Deduplicator, Rules
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.engine.log import Delete, Judge, Load, Put, Rematch, Switch
 from stream_er.queries.consistency import check
 from stream_er.records import Judgement, Record
 from stream_er.records.record import PackedRecord
 from stream_er.settings import Settings
-from stream_er.storage import Store, backups
+from stream_er.storage import Store, backups, state
 from stream_er.storage.store import STORE_FORMAT
 from stream_er.synthetic import people
 

@@ -130,7 +130,8 @@ def test_a_bad_row_stores_nothing(run):
 
 KILLED_AT_COMMIT = """
 import os, signal, sys
-from stream_er import ingesting, library
+from stream_er import library
+from stream_er.engine import ingesting
 from stream_er.cli import main
 from stream_er.storage import Store
 

@@ -8,7 +8,7 @@ import pytest
 
 from stream_er.encoding import EncodedRows
 from stream_er.encoding.embedding import EMBEDDING_LENGTH, Embedding
-from stream_er.models.bundle import read_bundle, write_bundle
+from stream_er.matching.bundle import read_bundle, write_bundle
 from stream_er.training.siamese import Examples, Recipe, train
 from tests.encoders.shop import ODD_RECORDS, Shop, record
 
@@ -92,7 +92,7 @@ def test_a_bundle_runs_without_pytorch(embedder, shop, tmp_path, pytestconfig):
     script = f"""
 import sys
 from {kind.__module__} import {kind.__name__} as Kind
-from stream_er.models.bundle import read_bundle
+from stream_er.matching.bundle import read_bundle
 from tests.encoders.shop import Shop
 embedder = read_bundle(sys.stdin.buffer.read(), Kind)
 sys.stdout.buffer.write(Shop(100, 3).embed(embedder).tobytes())

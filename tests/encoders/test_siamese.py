@@ -9,7 +9,7 @@ from stream_er.encoding import Encoder
 from stream_er.encoding.siamese.terms import GRAM_BUCKETS
 from stream_er.encoding.siamese.towers import Towers
 from stream_er.errors import InputError
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.records import Judgement, Rules
 from stream_er.training.siamese import Examples, Recipe, train, train_on_study
 from stream_er.training.siamese.calibration import calibrate, influence

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.engine.engine import KEPT_MODELS
 from stream_er.engine.events import ModelEvent, RefusalEvent
 from stream_er.engine.log import Put, Rematch, Switch
 from stream_er.errors import StoreError
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings
-from stream_er.storage import Store
+from stream_er.storage import Store, state
 
 VALUES = {"name": "Una Pellworth", "email": "una@example.org"}
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from stream_er import Deduplicator
-from stream_er.engine.matcher import Matcher
-from stream_er.engine.overlapping import cpu_seconds, map_behind
-from stream_er.models import Model
+from stream_er.matching import Model
+from stream_er.matching.matcher import Matcher
+from stream_er.matching.pipelining import cpu_seconds, map_behind
 from stream_er.records import Rules
 from stream_er.settings import Settings
 from stream_er.synthetic import people

@@ -13,7 +13,7 @@ from stream_er.engine.events import RefusalEvent
 from stream_er.engine.log import Delete, Expire, Judge, Load, Put, Rematch, Switch
 from stream_er.engine.sharding import Shards
 from stream_er.errors import UnknownRecordError
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.queries import lookup
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.records.record import PackedRecord

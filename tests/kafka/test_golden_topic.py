@@ -7,7 +7,6 @@ import pytest
 from msgspec.structs import replace
 
 from stream_er.engine import Engine
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.engine import first_model
 from stream_er.engine.log import Delete, Judge, Put, Rematch, Switch
 from stream_er.queries.lookup import entity_at, founders
@@ -16,6 +15,7 @@ from stream_er.settings import Settings
 from stream_er.settings.kafka import KafkaSettings
 from stream_er.settings.sections import GoldenSettings, ModelSettings
 from stream_er.storage import Store
+from stream_er.storage.catalog import Catalog
 from stream_er_agents.golden import GoldenPublisher
 
 ON = Settings(kafka=KafkaSettings(golden=True, rematch_step=40))

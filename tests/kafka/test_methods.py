@@ -2,7 +2,7 @@
 
 import json
 
-from stream_er.models import Model
+from stream_er.matching import Model
 from stream_er.records import RecordKey
 from stream_er_agents.messages.chunks import Assembler
 from tests.kafka.harness import copy_of

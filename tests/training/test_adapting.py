@@ -9,9 +9,9 @@ from stream_er import Deduplicator
 from stream_er.encoding.words import word_hash
 from stream_er.engine.log import Switch
 from stream_er.errors import InputError, ModelError
-from stream_er.models import Model
-from stream_er.models.bundle import checksum_of, read_bundle, write_bundle
-from stream_er.models.model import STARTER_FOLDER
+from stream_er.matching import Model
+from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
+from stream_er.matching.model import STARTER_FOLDER
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
 from stream_er.synthetic import companies

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from stream_er.models.ensemble import MAX_MEMBERS, MAX_SUPPORT, Ensemble
-from stream_er.training.ensembles import Examples, fit_ensemble
-from stream_er.training.ensembles.machines import Machines
-from stream_er.training.ensembles.resampling import find_ambiguous, resample
-from stream_er.training.ensembles.selection import select
+from stream_er.methods.ensemble.building import Examples, fit_ensemble
+from stream_er.methods.ensemble.machines import Machines
+from stream_er.methods.ensemble.resampling import find_ambiguous, resample
+from stream_er.methods.ensemble.scoring import MAX_MEMBERS, MAX_SUPPORT, Ensemble
+from stream_er.methods.ensemble.selection import select
 
 
 def ring(count, seed, noise=0.2):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from stream_er.models.classifier import (
+from stream_er.matching.classifier import (
     CONSTANT,
     FIELD_INPUTS,
     FIELDS,

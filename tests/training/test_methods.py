@@ -11,7 +11,6 @@ import pytest
 from click.testing import CliRunner
 
 from stream_er import Deduplicator
-from stream_er.blocking import Bands
 from stream_er.cli import main
 from stream_er.cli.tuning import _advice, tune_blocking
 from stream_er.encoding import Encoder
@@ -19,6 +18,7 @@ from stream_er.encoding.grams import empty_grams
 from stream_er.errors import InputError, SettingsError
 from stream_er.evaluation.blocking import Point, Trial, pairs_of
 from stream_er.evaluation.neighbours import gram_matrix
+from stream_er.matching.blocking import Bands
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings, load_settings
 from stream_er.settings.sections import BlockingSettings, TrainingSettings

@@ -8,10 +8,11 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.engine.events import Event
 from stream_er.engine.reporting import entity_id
 from stream_er.settings import Settings
+from stream_er.storage import state
 from stream_er_agents.golden.ballot import Ballot, Offers
 from stream_er_agents.golden.changes import Changes
 from stream_er_agents.messages.outputs import MAX_VALUE_BYTES

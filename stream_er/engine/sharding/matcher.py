@@ -5,16 +5,16 @@ from itertools import chain
 
 import numpy as np
 
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.foresight import Change
-from stream_er.engine.matcher import Matcher, of_plausible_rows
 from stream_er.engine.sharding.protocol import FILE, PROBE, REMOVE, UNSTORED
 from stream_er.engine.sharding.shards import Shards
 from stream_er.engine.sharding.tables import ShardedTables, Step, steps_of
 from stream_er.entities.graph import SCORED
 from stream_er.kernels import Array
-from stream_er.models import Model
+from stream_er.matching import Model
+from stream_er.matching.matcher import Matcher, of_plausible_rows
 from stream_er.records import Record, RecordKey, Rules
+from stream_er.storage.catalog import Catalog
 
 _PAIRS_AT_ONCE = 2000
 _BLANK = Record(RecordKey("", ""), {})

@@ -5,9 +5,6 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from stream_er.blocking.reach import reach_of
-from stream_er.engine.candidates import Candidates
-from stream_er.engine.matcher import scored_pairs
 from stream_er.engine.sharding.protocol import (
     FILE,
     FOUND,
@@ -21,7 +18,10 @@ from stream_er.engine.sharding.protocol import (
     shard_of,
 )
 from stream_er.kernels import Array, with_room
-from stream_er.models import Model
+from stream_er.matching import Model
+from stream_er.matching.blocking.reach import reach_of
+from stream_er.matching.candidates import Candidates
+from stream_er.matching.matcher import scored_pairs
 from stream_er.records import Record
 
 

@@ -6,9 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stream_er.blocking.ranking import MIN_COSINE_SHARE
-from stream_er.blocking.reach import MAX_CANDIDATES
-from stream_er.engine.catalog import Catalog
 from stream_er.engine.sharding.protocol import (
     FILE,
     FOUND,
@@ -21,8 +18,11 @@ from stream_er.engine.sharding.protocol import (
 )
 from stream_er.engine.sharding.shards import Call, Shards
 from stream_er.kernels import Array
-from stream_er.models import Model
+from stream_er.matching import Model
+from stream_er.matching.blocking.ranking import MIN_COSINE_SHARE
+from stream_er.matching.blocking.reach import MAX_CANDIDATES
 from stream_er.records import Record, Rules
+from stream_er.storage.catalog import Catalog
 
 Step = tuple[int, int, Record]  # an action, a serial number and its record
 

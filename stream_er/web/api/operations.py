@@ -5,9 +5,10 @@ from typing import Literal
 
 import msgspec
 
-from stream_er.engine import Engine, state
+from stream_er.engine import Engine
 from stream_er.entities.graph import OPEN_REVIEWS
 from stream_er.errors import UnknownRecordError
+from stream_er.storage import state
 from stream_er.web.api.endpoint import Name, Request, Written
 from stream_er.web.backend import Training
 from stream_er.web.errors import UnavailableError

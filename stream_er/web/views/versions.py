@@ -4,10 +4,11 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
-from stream_er.engine import Engine, state
-from stream_er.engine.matcher import Matcher
+from stream_er.engine import Engine
 from stream_er.entities.graph import SCORE_SCALE
-from stream_er.models import Model
+from stream_er.matching import Model
+from stream_er.matching.matcher import Matcher
+from stream_er.storage import state
 
 _SAMPLED_PAIRS = 500
 

@@ -1,5 +1,0 @@
-"""Comparing two records: a similarity vector for each candidate pair."""
-
-from stream_er.comparison.comparer import Comparer
-
-__all__ = ["Comparer"]

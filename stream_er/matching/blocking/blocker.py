@@ -1,0 +1,59 @@
+"""The blocker: files rows in the tables, and finds each one's few likely duplicates."""
+
+import numpy as np
+
+from stream_er.encoding import Encoded
+from stream_er.encoding.grams import empty_grams
+from stream_er.kernels import Array, with_room
+from stream_er.matching.blocking import tables
+from stream_er.matching.blocking.bands import Bands
+from stream_er.matching.blocking.keys import with_exact_keys
+from stream_er.matching.blocking.probing import empty_shortlists, probe_and_insert
+from stream_er.matching.blocking.ranking import rank
+from stream_er.matching.blocking.reach import WHOLE, Reach
+
+
+class Blocker:
+    """`expected` is how many rows it is likely to get, so that its tables are seldom copied."""
+
+    def __init__(
+        self, bands: Bands, gram_rarity: Array, expected: int = 0, reach: Reach = WHOLE
+    ) -> None:
+        self._bands, self._expected, self._reach = bands, expected, reach
+        self._gram_rarity = gram_rarity
+        self._tables = tables.empty_tables()
+        self._grams = empty_grams(), empty_grams()
+
+    def visit(
+        self, encoded: Encoded, apart: Array, rows: Array, *, probe: bool, insert: bool
+    ) -> tuple[Array, Array]:
+        """Probe for each row, file it, or do one after the other so that a batch finds itself.
+
+        Returns the pairs found, as the probing rows in the order given, and their candidates.
+        """
+        keys, reach = self._keys(encoded, rows), self._reach
+        shortlists = empty_shortlists(len(rows) if probe else 0, reach.shortlist)
+        outlook = self._expected / max(self._tables.counts[tables.FILED] + len(rows), 1)
+        if insert:
+            key_count = int(np.count_nonzero(keys))
+            self._tables = tables.with_buckets_for(self._tables, key_count, outlook)
+        done, value_counts = 0, encoded.records["value_count"][rows]
+        while True:
+            done = probe_and_insert(
+                self._tables, apart, rows, value_counts, keys, done, shortlists, insert, reach
+            )
+            if done == len(rows):
+                break
+            postings = with_room(self._tables.postings, len(self._tables.postings) + 1, outlook)
+            self._tables = self._tables._replace(postings=postings)
+        rows = rows[: len(shortlists.rows)]
+        candidates = rank(encoded, self._gram_rarity, rows, shortlists, *self._grams)
+        lines, places = np.nonzero(candidates >= 0)
+        return rows[lines], candidates[lines, places]
+
+    def remove(self, encoded: Encoded, rows: Array) -> None:
+        tables.remove(self._tables, rows, self._keys(encoded, rows))
+
+    def _keys(self, encoded: Encoded, rows: Array) -> Array:
+        band_keys = self._bands.keys(encoded, rows, self._gram_rarity, self._grams[0])
+        return with_exact_keys(encoded, rows, band_keys)

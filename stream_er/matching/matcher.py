@@ -1,0 +1,79 @@
+"""The matcher: one generation of tables, and the classifier that scores what they offer."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from stream_er.encoding import Encoded
+from stream_er.entities.graph import SCORE_SCALE, SCORED
+from stream_er.entities.resolver import NO_PAIRS
+from stream_er.kernels import Array
+from stream_er.matching import Model
+from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.comparison.vector import CONFLICT
+from stream_er.matching.pipelining import map_behind
+from stream_er.records import Record, Rules
+
+_MAX_LOG_ODDS = 25
+# A record none of whose pairs reaches this is simply alone, and its pairs are not kept.
+_PLAUSIBLE_SCORE = -400
+
+
+def scored_pairs(rows: Array, partners: Array, log_odds: Array, vectors: Array) -> Array:
+    scored = np.empty(len(rows), SCORED)
+    scored["row"], scored["partner"] = rows, partners
+    scored["conflict"] = vectors["objection"] == CONFLICT
+    scored["score"] = np.rint(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) * SCORE_SCALE)
+    return scored
+
+
+def of_plausible_rows(scored: Array) -> Array:
+    """Keep all of a row's pairs or none: its low scores are evidence against joining a group."""
+    rows = scored["row"]
+    return scored[np.isin(rows, rows[scored["score"] >= _PLAUSIBLE_SCORE])]
+
+
+class Matcher:
+    """Every method that finds pairs returns them as `SCORED`."""
+
+    def __init__(self, model: Model, rules: Rules, expected: int = 0) -> None:
+        self._encoder, self._classifier = model.encoder, model.classifier
+        self.candidates = Candidates(model.encoder, model.bands, rules, expected)
+
+    def add(self, parts: Iterable[Sequence[Record]], *, probe: bool = True) -> Array:
+        """File records as the next rows, and score each against candidates among earlier rows."""
+
+        def split(part: Sequence[Record]) -> tuple[list[str], Encoded]:
+            return record_sources(part), self._encoder.split(part)
+
+        def match(part: tuple[list[str], Encoded]) -> Array:
+            sources, encoded = part[0], self._encoder.complete(part[1])
+            pairs = self.candidates.add_encoded(sources, encoded, probe=probe)
+            return of_plausible_rows(self._score(*pairs))
+
+        found = map_behind(match, map(split, parts))
+        return found[0] if len(found) == 1 else np.concatenate([NO_PAIRS, *found])
+
+    def remove(self, rows: Array, neighbours: Array) -> Array:
+        """Take rows out of the tables, and find new pairs for their former neighbours."""
+        self.candidates.remove(rows)
+        return of_plausible_rows(self._score(*self.candidates.probe(neighbours)))
+
+    def search(self, records: Sequence[Record]) -> Array:
+        """Score records against the tables without filing them. Rows count from 0."""
+        scored = self._score(*self.candidates.probe(self.candidates.stage(records)))
+        scored["row"] -= len(self.candidates)
+        return scored
+
+    def score(self, rows: Array, partners: Array) -> Array:
+        """Score the given pairs, less those that the rules keep apart."""
+        allowed = self.candidates.may_pair(rows, partners)
+        return self._score(rows[allowed], partners[allowed])
+
+    def score_records(self, lefts: Sequence[Record], rights: Sequence[Record]) -> Array:
+        rows = self.candidates.stage([*lefts, *rights])
+        return self._score(rows[: len(lefts)], rows[len(lefts) :])
+
+    def _score(self, rows: Array, partners: Array) -> Array:
+        vectors = self.candidates.compare(rows, partners)
+        return scored_pairs(rows, partners, self._classifier.log_odds(vectors), vectors)

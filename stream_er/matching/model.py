@@ -1,0 +1,74 @@
+"""A model: everything that decides which records match, frozen under one version."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from stream_er.encoding import Encoder
+from stream_er.errors import ModelError
+from stream_er.kernels import Array
+from stream_er.matching.blocking import Bands
+from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
+from stream_er.matching.checking import check_arrays
+from stream_er.matching.classifier import Classifier
+from stream_er.matching.comparison.vector import FEATURE_VERSION
+from stream_er.matching.provenance import Provenance
+from stream_er.matching.trees import Trees
+
+STARTER_FOLDER = resources.files("stream_er.matching") / "starter"
+
+
+class _Head(msgspec.Struct):
+    feature_version: int
+
+
+@dataclass(frozen=True)
+class Model:
+    number: int  # 0 for a starter, and one more with each retraining
+    provenance: Provenance
+    encoder: Encoder
+    bands: Bands
+    classifier: Classifier
+    rival_weights: Array
+    # Learned from the sources. Each adaptation starts from these.
+    transfer: Trees
+    transfer_rival_weights: Array
+    feature_version: int = FEATURE_VERSION
+
+    @classmethod
+    def from_bytes(cls, bundle: bytes) -> Self:
+        found = read_bundle(bundle, _Head).feature_version
+        if found != FEATURE_VERSION:
+            raise ModelError(
+                f"the model is for feature version {found}, and this release computes version "
+                f"{FEATURE_VERSION}"
+            )
+        model = read_bundle(bundle, cls)
+        check_arrays(model)
+        # A later release may write a model differently, and its version must not change for that.
+        vars(model)["_bundle"] = bundle
+        return model
+
+    @classmethod
+    def starter(cls, path: str | None = None) -> Self:
+        """The model in a file, or by default the one in the package."""
+        file = Path(path) if path else STARTER_FOLDER / "model.bundle"
+        try:
+            return cls.from_bytes(file.read_bytes())
+        except ModelError as error:
+            raise ModelError(f"{file}: {error}") from error
+
+    def to_bytes(self) -> bytes:
+        return self._bundle
+
+    @cached_property
+    def _bundle(self) -> bytes:
+        return write_bundle(self)
+
+    @property
+    def version(self) -> str:
+        return f"{self.number}-{checksum_of(self.to_bytes())[:8]}"

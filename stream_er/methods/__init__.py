@@ -1,0 +1,1 @@
+"""The papers' alternatives, each behind the interface of the part that it replaces."""

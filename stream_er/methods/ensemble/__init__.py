@@ -1,0 +1,1 @@
+"""An ensemble of support vector machines. docs/methods.md has the formulas."""
