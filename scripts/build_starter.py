@@ -2,7 +2,7 @@
 
 Usage: python scripts/build_starter.py DATA_FOLDER
 
-DATA_FOLDER has one labelled set in each subfolder (see docs/learning.md). Only numbers are kept.
+DATA_FOLDER has one labelled set in each subfolder (docs/guides/learning.md). Only numbers are kept.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Prometheus metrics, in the client's default registry. docs/operations.md is the reference.
+"""Prometheus metrics, in the client's default registry. docs/guides/operations.md is the reference.
 
 Counters count records and events, never frames or batches, and only once they are committed.
 No label holds anything that came from a record.

@@ -11,7 +11,7 @@ from stream_er.cli import main
 from stream_er.settings import Settings, load_settings
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -21,14 +21,14 @@ def blocks(page, language):
 
 def test_the_library_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [example] = blocks("library.md", "python")
+    [example] = blocks("reference/library.md", "python")
     names = {}
     exec(example, names)
     assert names["added"].new == 3
 
 
 def test_the_settings_example_loads(tmp_path):
-    (tmp_path / "settings.toml").write_text(blocks("settings.md", "toml")[0])
+    (tmp_path / "settings.toml").write_text(blocks("reference/settings.md", "toml")[0])
     assert load_settings(tmp_path / "settings.toml").rules.unique_sources == {"crm"}
 
 
@@ -40,7 +40,7 @@ def test_every_setting_is_documented():
 
 
 def test_every_command_is_documented():
-    text = (ROOT / "docs" / "cli.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
     for name, command in main.commands.items():
         for ending in command.commands if isinstance(command, click.Group) else [""]:
             assert f"`{name} {ending}".strip() in text

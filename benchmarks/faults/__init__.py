@@ -1,1 +1,1 @@
-"""The fault run: a seeded stream through seeded faults, and a checker. See docs/guarantees.md."""
+"""A seeded stream through seeded faults, and a checker. See docs/reference/guarantees.md."""

@@ -1,4 +1,4 @@
-"""The topics, read as docs/topics.md describes them. Nothing here comes from stream-er."""
+"""The topics, read as docs/reference/topics.md has them. Nothing here comes from stream-er."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""Invented pianos, by the article's rules. docs/siamese.md says what had to be filled in."""
+"""Invented pianos, by the article's rules. docs/guides/siamese.md says what had to be filled in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

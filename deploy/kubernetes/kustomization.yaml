@@ -1,4 +1,4 @@
-# See docs/kubernetes.md. Make the Secret first, then: kubectl apply -k deploy/kubernetes
+# See docs/guides/kubernetes.md. Make the Secret first, then: kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [workers.yaml, retrainer.yaml]

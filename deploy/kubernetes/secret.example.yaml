@@ -1,4 +1,4 @@
-# The shape of the Secret. Keep the real one out of version control: see docs/kubernetes.md.
+# The shape of the Secret. Keep the real one out of version control: see docs/guides/kubernetes.md.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -1,7 +1,7 @@
 """Classifiers for one data set's pairs that learn from other data sets' labels.
 
 The algorithms are those of "Reuse and Adaptation for Entity Resolution through Transfer
-Learning"; docs/transfer.md says where they depart from it. Only training imports this package.
+Learning"; docs/reference/transfer.md has the departures. Only training imports this package.
 """
 
 from stream_er.transfer.augmentation import FeatureAugmentation

@@ -196,7 +196,8 @@ def test_the_dashboard_the_rules_and_the_docs_name_metrics_that_exist():
     for texts in (queries, [rule["expr"] for rule in group["rules"]]):
         named = set(re.findall(r"\b(?:stream_er|process)_\w+", " ".join(texts)))
         assert len(named) > 4 and named <= samples
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("operations.md", "scaling.md"))
+    guides = ROOT / "docs" / "guides"
+    manual = "".join((guides / page).read_text() for page in ("operations.md", "scaling.md"))
     ours = [item for item in vars(metrics).values() if hasattr(item, "_labelnames")]
     assert not [
         family.name for item in ours for family in item.describe() if family.name not in manual

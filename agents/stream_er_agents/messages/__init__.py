@@ -1,1 +1,1 @@
-"""What travels on each topic. docs/topics.md is the reference; nothing here talks to Kafka."""
+"""What travels on each topic (docs/reference/topics.md). Nothing here talks to Kafka."""

@@ -1,1 +1,1 @@
-"""Users' own topics, each a source: JSON, Avro and Debezium. docs/sources.md is the reference."""
+"""Users' own topics, each a source: JSON, Avro and Debezium. See docs/guides/sources.md."""

@@ -1,4 +1,4 @@
-"""Matching with the tables divided among shards. docs/scaling.md gives the design."""
+"""Matching with the tables divided among shards. docs/guides/scaling.md gives the design."""
 
 from stream_er.engine.sharding.shards import Link, Shards
 

@@ -1,1 +1,1 @@
-"""An ensemble of support vector machines. docs/methods.md has the formulas."""
+"""An ensemble of support vector machines. docs/guides/methods.md has the formulas."""
