@@ -41,17 +41,6 @@ def install(target: str) -> None:
         stamp.touch()
 
 
-def drop_stale_kernels() -> None:
-    """numba notices when a kernel's own file changes, but not when a kernel that it calls does."""
-    sources = (ROOT / "stream_er").rglob("*.py")
-    kernels = [file for file in sources if b"stream_er.kernels" in file.read_bytes()]
-    stamp, wanted = ENVIRONMENT / "kernels", digest_of([*kernels, ROOT / "stream_er/kernels.py"])
-    if not stamp.exists() or stamp.read_text() != wanted:
-        for cached in (ROOT / "stream_er").rglob("*.nb[ic]"):
-            cached.unlink()
-        stamp.write_text(wanted)
-
-
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("stream-er needs Python 3.11 or later.")
@@ -59,7 +48,6 @@ def main() -> None:
         sys.exit(__doc__)
     target, module = COMMANDS[sys.argv[1]]
     install(target)
-    drop_stale_kernels()
     sys.exit(subprocess.run([PYTHON, "-m", *module, *sys.argv[2:]], cwd=ROOT).returncode)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,9 +11,10 @@ from numba.core import cgutils, event
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from stream_er.kernel_cache import KernelCache
+
 Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_compile: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 
 
 class _CompilingNotice(event.Listener):
@@ -36,14 +36,20 @@ class _CompilingNotice(event.Listener):
 event.register("numba:compile", _CompilingNotice())
 
 
+def _compile(function: _Function, **options: Any) -> _Function:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = KernelCache(function)  # as `cache=True` does
+    return cast(_Function, compiled)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use. Kernels release the GIL, so that Kafka heartbeats go on."""
-    return cast(_Function, _compile()(function))
+    return _compile(function)
 
 
 def inlined(function: _Function) -> _Function:
     """A small kernel that only kernels call. Inlined, it need not count references."""
-    return cast(_Function, _compile(forceinline=True, no_cpython_wrapper=True)(function))
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def leaf(function: _Function) -> _Function:
@@ -51,9 +57,7 @@ def leaf(function: _Function) -> _Function:
 
     It is inlined, since a call would copy seven words for each array in each tuple.
     """
-    return cast(
-        _Function, _compile(_nrt=False, no_cpython_wrapper=True, forceinline=True)(function)
-    )
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 @intrinsic
