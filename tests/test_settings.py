@@ -73,3 +73,8 @@ def test_a_mistake_gets_one_line_that_names_it(load, text, variables, message):
 def test_a_missing_file(tmp_path):
     with pytest.raises(SettingsError, match="cannot read the settings file"):
         load_settings(tmp_path / "absent.toml")
+
+
+def test_the_path_may_be_text(tmp_path):
+    (tmp_path / "x.toml").write_text("[store]\nretention_days = 3\n")
+    assert load_settings(str(tmp_path / "x.toml")).store.retention_days == 3

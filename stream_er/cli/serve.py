@@ -28,7 +28,7 @@ def serve(state: Path, host: str | None, port: int | None, settings_file: Path |
     from msgspec import convert, structs
 
     from stream_er.settings import load_settings
-    from stream_er.settings.web import WebSettings
+    from stream_er.settings.sections import WebSettings
 
     settings = load_settings(settings_file)
     given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}

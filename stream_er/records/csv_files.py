@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from stream_er.errors import InputError
-from stream_er.records import headers, limits
+from stream_er.records import headers
+from stream_er.records.record import MAX_FIELDS, MAX_RAW_BYTES, TOO_LARGE, TOO_MANY_FIELDS
 from stream_er.records.text_files import error_at, read_lines
 
 _log = logging.getLogger(__name__)
@@ -84,8 +85,8 @@ def _detect_delimiter(file: TextIO) -> str:
 def _check_header(
     path: Path, line: int, header: list[str], below: list[str], id_column: str
 ) -> None:
-    if len(header) > limits.MAX_FIELDS:
-        raise error_at(path, line, limits.TOO_MANY_FIELDS)
+    if len(header) > MAX_FIELDS:
+        raise error_at(path, line, TOO_MANY_FIELDS)
     if headers.names_column(header, id_column):
         return
     if headers.spans_columns(header, below):
@@ -109,7 +110,7 @@ def _fitted(path: Path, line: int, cells: list[str], width: int) -> list[str]:
 def _split_rows(file: TextIO, delimiter: str, spaced: bool) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with the line on which it starts."""
     path = Path(file.name)
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RAW_BYTES))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RAW_BYTES))
     row_lines: list[str] = []
     start = 1
 
@@ -117,8 +118,8 @@ def _split_rows(file: TextIO, delimiter: str, spaced: bool) -> Iterator[tuple[in
         size = 0
         for line in read_lines(file):
             size = size + len(line) if row_lines else len(line)
-            if size > limits.MAX_RAW_BYTES:
-                raise error_at(path, start, f"{limits.TOO_LARGE}, or a quote is not closed")
+            if size > MAX_RAW_BYTES:
+                raise error_at(path, start, f"{TOO_LARGE}, or a quote is not closed")
             row_lines.append(line)
             yield line
 

@@ -9,9 +9,8 @@ from typing import Any
 
 from stream_er.errors import InputError
 from stream_er.records.csv_files import csv_rows
-from stream_er.records.flattening import flatten
 from stream_er.records.json_files import json_rows
-from stream_er.records.parsing import find_column, to_record
+from stream_er.records.parsing import find_column, flatten, to_record
 from stream_er.records.record import Record
 from stream_er.records.text_files import open_text
 

@@ -11,8 +11,7 @@ import msgspec
 from stream_er.errors import InputError
 from stream_er.records import Record, RecordKey, to_record
 from stream_er.records.files import read_records
-from stream_er.records.flattening import flatten
-from stream_er.records.parsing import find_column
+from stream_er.records.parsing import find_column, flatten
 from stream_er.settings.sections import InputSettings
 
 Key = RecordKey | tuple[str, str | int]

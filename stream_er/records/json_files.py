@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from stream_er.errors import InputError
-from stream_er.records import headers, limits
+from stream_er.records import headers
 from stream_er.records.parsing import json_error, parse_json
+from stream_er.records.record import MAX_RAW_BYTES, TOO_LARGE
 from stream_er.records.text_files import check_decoded, error_at, read_lines
 
 _Rows = Iterator[tuple[int, dict[str, Any]]]
@@ -56,9 +57,7 @@ def _spread_objects(file: TextIO) -> _Rows:
     in_array = False
     while True:
         # The window always holds a whole record, so a failure to decode is the file's fault.
-        if len(text) - position <= limits.MAX_RAW_BYTES and (
-            more := file.read(2 * limits.MAX_RAW_BYTES)
-        ):
+        if len(text) - position <= MAX_RAW_BYTES and (more := file.read(2 * MAX_RAW_BYTES)):
             text, position = text[position:] + more, 0
             check_decoded(text, file, line)
         if position == len(text):
@@ -71,11 +70,11 @@ def _spread_objects(file: TextIO) -> _Rows:
             try:
                 row, end = decode(text, position)
             except json.JSONDecodeError as error:
-                cut_short = error.pos - position > limits.MAX_RAW_BYTES or (
+                cut_short = error.pos - position > MAX_RAW_BYTES or (
                     error.msg.startswith("Unterminated") and file.read(1)
                 )
                 if cut_short:
-                    raise error_at(path, line, limits.TOO_LARGE) from None
+                    raise error_at(path, line, TOO_LARGE) from None
                 line += text.count("\n", position, error.pos)
                 raise error_at(path, line, json_error(error)) from None
             except (ValueError, RecursionError) as error:

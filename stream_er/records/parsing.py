@@ -12,23 +12,33 @@ from typing import Any
 import msgspec
 
 from stream_er.errors import InputError
-from stream_er.records import limits
-from stream_er.records.flattening import flatten
-from stream_er.records.record import Record, RecordKey
+from stream_er.records.record import (
+    MAX_DEPTH,
+    MAX_FIELDS,
+    MAX_KEY_LENGTH,
+    MAX_RAW_BYTES,
+    MAX_RECORD_BYTES,
+    TOO_DEEP,
+    TOO_LARGE,
+    TOO_MANY_FIELDS,
+    Record,
+    RecordKey,
+)
 from stream_er.records.scalars import clean_text, key_text, scalar_text
 
 _decode_json = msgspec.json.Decoder().decode
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _PLAIN_SCALARS = frozenset({float, bool, date, datetime})
 # A flat record within these bounds is within every limit, so the fast path checks no other.
 _FAST_FIELDS = 256
 _FAST_NAME_LENGTH = 128
-_FAST_CHARACTERS = limits.MAX_RECORD_BYTES // 4 - _FAST_FIELDS * _FAST_NAME_LENGTH
+_FAST_CHARACTERS = MAX_RECORD_BYTES // 4 - _FAST_FIELDS * _FAST_NAME_LENGTH
 
 
 def parse_json(data: bytes) -> dict[str, Any]:
     """One JSON object."""
-    if len(data) > limits.MAX_RAW_BYTES:
-        raise InputError(limits.TOO_LARGE)
+    if len(data) > MAX_RAW_BYTES:
+        raise InputError(TOO_LARGE)
     try:
         try:
             parsed = _decode_json(data)
@@ -44,7 +54,7 @@ def parse_json(data: bytes) -> dict[str, Any]:
 
 def json_error(error: ValueError | RecursionError) -> InputError:
     if isinstance(error, RecursionError):
-        return InputError(limits.TOO_DEEP)
+        return InputError(TOO_DEEP)
     if isinstance(error, json.JSONDecodeError):
         return InputError(
             f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
@@ -70,7 +80,7 @@ def to_record(
     plan = _flat_plan(names, id_column, source_column) if len(names) <= _FAST_FIELDS else None
     if plan and (values := _flat_values(data, plan)) is not None:
         record_id, source = values.pop(plan[0], ""), values.pop(plan[1], "")
-        if len(record_id) + len(source) > limits.MAX_KEY_LENGTH:
+        if len(record_id) + len(source) > MAX_KEY_LENGTH:
             record_id, source, values = _nested_parts(data, id_column, source_column)
     else:
         record_id, source, values = _nested_parts(data, id_column, source_column)
@@ -152,13 +162,13 @@ def _nested_parts(
         for item in items:
             if text := scalar_text(item):
                 size += len(text.encode()) + (len(", ") if texts else len(name.encode()))
-                if size > limits.MAX_RECORD_BYTES:
-                    raise InputError(limits.TOO_LARGE)
+                if size > MAX_RECORD_BYTES:
+                    raise InputError(TOO_LARGE)
                 texts.append(text)
         if texts:
             values[name] = ", ".join(texts)
-            if len(values) > limits.MAX_FIELDS:
-                raise InputError(limits.TOO_MANY_FIELDS)
+            if len(values) > MAX_FIELDS:
+                raise InputError(TOO_MANY_FIELDS)
     return record_id, source, values
 
 
@@ -170,3 +180,47 @@ def _take_key(columns: dict[str, list[Any]], wanted: str, part: str) -> str:
     if len(items) > 1:
         raise InputError(f"the {part} must be one value, and {wanted!r} holds {len(items)}")
     return key_text(items[0], part)
+
+
+def flatten(data: Mapping[Any, Any]) -> dict[str, list[Any]]:
+    """Every single value under its dotted column, in order and not yet turned into text.
+
+    A list adds nothing to the name, so a column gathers the values of all the list's items.
+    """
+    columns: dict[str, list[Any]] = {}
+    # Each step is counted, so that a huge structure is refused without being walked to its end.
+    steps_left = MAX_RECORD_BYTES // 2
+
+    def visit(column: str, value: Any, depth: int) -> None:
+        nonlocal steps_left
+        steps_left -= 1
+        if steps_left < 0:
+            raise InputError(TOO_LARGE)
+        if type(value) in _SCALARS or not is_nested(value):
+            if value is not None:
+                columns.setdefault(column, []).append(value)
+        elif depth > MAX_DEPTH:
+            raise InputError(TOO_DEEP)
+        elif isinstance(value, Mapping):
+            prefix = f"{column}." if depth > 1 else ""
+            for name, item in value.items():
+                visit(_checked_name(prefix + scalar_text(name)), item, depth + 1)
+        else:
+            # A set has no order of its own, and the same record must give the same text.
+            items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+            for item in items:
+                visit(column, item, depth + 1)
+
+    visit("", data, 1)
+    return columns
+
+
+def _checked_name(column: str) -> str:
+    if len(column) > MAX_KEY_LENGTH:
+        raise InputError(f"a column name is longer than the limit of {MAX_KEY_LENGTH} characters")
+    return column
+
+
+def is_nested(value: Any) -> bool:
+    is_array = getattr(value, "ndim", 0) > 0
+    return is_array or isinstance(value, Mapping | list | tuple | set | frozenset)

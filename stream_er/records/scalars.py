@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from stream_er.errors import InputError
-from stream_er.records.limits import MAX_KEY_LENGTH
+from stream_er.records.record import MAX_KEY_LENGTH
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_DIGITS = 4000  # Python refuses to print an integer much longer than this

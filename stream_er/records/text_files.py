@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from stream_er.errors import InputError
-from stream_er.records import limits
+from stream_er.records.record import MAX_RAW_BYTES, TOO_LARGE
 
 _log = logging.getLogger(__name__)
 _SAMPLE_BYTES = 64 * 1024
@@ -39,10 +39,10 @@ def read_lines(file: TextIO) -> Iterator[str]:
     """The lines from the file's start, with their endings. None is longer than the limit."""
     file.seek(0)
     number = 0
-    while line := file.readline(limits.MAX_RAW_BYTES + 1):
+    while line := file.readline(MAX_RAW_BYTES + 1):
         number += 1
-        if len(line) > limits.MAX_RAW_BYTES:
-            raise error_at(Path(file.name), number, limits.TOO_LARGE)
+        if len(line) > MAX_RAW_BYTES:
+            raise error_at(Path(file.name), number, TOO_LARGE)
         if not line.isascii():
             check_decoded(line, file, number)
             line = line.lstrip("\ufeff")  # files that were joined have a BOM at each join
@@ -68,7 +68,7 @@ def _telling_lines(path: Path) -> bytes:
     sample = b""
     with path.open("rb") as file:
         while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
-            block += file.readline(limits.MAX_RAW_BYTES)
+            block += file.readline(MAX_RAW_BYTES)
             if block.count(0) > len(block) // 8:  # UTF-16 pads plain ASCII with NULs
                 sample += block
             elif not block.isascii():

@@ -18,15 +18,15 @@ _PREFIX = "STREAM_ER_"
 _KeyPath = tuple[str, ...]
 
 
-def load_settings(path: Path | None = None) -> Settings:
+def load_settings(path: str | os.PathLike[str] | None = None) -> Settings:
     """The defaults, overridden by the file, overridden by `STREAM_ER_<SECTION>__<KEY>`.
 
     With no `path`, the file is the one that `STREAM_ER_SETTINGS` names, if any.
     """
     if path is None and (named := os.environ.get(f"{_PREFIX}SETTINGS")):
-        path = Path(named)
+        path = named
     root = types.type_info(Settings)
-    tree = _read_toml(path) if path else {}
+    tree = _read_toml(Path(path)) if path else {}
     _check_table(tree, root, (), str(path))
     origins = {}
     for variable, text in sorted(os.environ.items()):

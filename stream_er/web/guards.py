@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from stream_er.errors import ContradictionError, InputError, StreamErError, UnknownRecordError
-from stream_er.settings.web import WebSettings, is_loopback
+from stream_er.settings.sections import WebSettings, is_loopback
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from stream_er.settings.web import WebSettings
+from stream_er.settings.sections import WebSettings
 from stream_er.web import guards
 from stream_er.web.api import ENDPOINTS, alerts, openapi
 from stream_er.web.backend import Backend

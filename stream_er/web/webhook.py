@@ -9,7 +9,7 @@ import aiohttp
 import msgspec
 from prometheus_client import Counter
 
-from stream_er.settings.web import WebSettings
+from stream_er.settings.sections import WebSettings
 from stream_er.web.activity import Activity
 
 logger = logging.getLogger(__name__)

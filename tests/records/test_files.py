@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from stream_er.errors import InputError
-from stream_er.records import Record, RecordKey, limits
+from stream_er.records import Record, RecordKey
 from stream_er.records.files import read_records, read_rows
+from stream_er.records.record import MAX_RAW_BYTES
 
 CLEAN = "id,name,city\n007,José García,Málaga\n8,Anna Müller,\n9,Tom Hale,York\n"
 ROWS = [
@@ -78,7 +79,7 @@ REFUSED = {
     "line 1: this looks like a record": CLEAN.partition("\n")[2],
     "line 1: the header may take two rows": "Person,,Place\nname,age,city\nAda,36,York\n",
     "line 2: a header below a title, or": "name\nHale, Tom\nChen, Mia\n",
-    "line 5: the record is larger": CLEAN + "1,x," + "y" * limits.MAX_RAW_BYTES,
+    "line 5: the record is larger": CLEAN + "1,x," + "y" * MAX_RAW_BYTES,
     "line 4: not valid JSON": LINES + '{"id": \n',
     "line 4: the record has no id": LINES + '{"name": "Mia"}\n',
     "line 2: this record has an id": '{"name": "Mia"}\n' + LINES,

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from stream_er.errors import InputError
-from stream_er.records import Record, RecordKey, limits, parse_json, to_record
+from stream_er.records import Record, RecordKey, parse_json, to_record
+from stream_er.records.record import MAX_DEPTH, MAX_FIELDS, MAX_KEY_LENGTH, MAX_RECORD_BYTES
 
 
 def record(data, **options):
@@ -106,16 +107,16 @@ def test_bad_json_is_refused_without_quoting_values(data):
     ("within", "past"),
     [
         (
-            {"v": "é" * (limits.MAX_RECORD_BYTES // 2 - 1)},
-            {"v": "é" * (limits.MAX_RECORD_BYTES // 2)},
+            {"v": "é" * (MAX_RECORD_BYTES // 2 - 1)},
+            {"v": "é" * (MAX_RECORD_BYTES // 2)},
         ),
         (
-            dict.fromkeys(range(limits.MAX_FIELDS), 1),
-            dict.fromkeys(range(limits.MAX_FIELDS + 1), 1),
+            dict.fromkeys(range(MAX_FIELDS), 1),
+            dict.fromkeys(range(MAX_FIELDS + 1), 1),
         ),
-        (nested(limits.MAX_DEPTH), nested(limits.MAX_DEPTH + 1)),
-        ({"k" * limits.MAX_KEY_LENGTH: 1}, {"k" * (limits.MAX_KEY_LENGTH + 1): 1}),
-        ({"id": "k" * limits.MAX_KEY_LENGTH, "v": 1}, {"id": "k" * (limits.MAX_KEY_LENGTH + 1)}),
+        (nested(MAX_DEPTH), nested(MAX_DEPTH + 1)),
+        ({"k" * MAX_KEY_LENGTH: 1}, {"k" * (MAX_KEY_LENGTH + 1): 1}),
+        ({"id": "k" * MAX_KEY_LENGTH, "v": 1}, {"id": "k" * (MAX_KEY_LENGTH + 1)}),
     ],
 )
 def test_limits(within, past):

@@ -17,7 +17,7 @@ import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from stream_er.settings import Settings
-from stream_er.settings.web import WebSettings
+from stream_er.settings.sections import WebSettings
 from stream_er.storage import Store
 from stream_er.web.local.running import serve_store
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from stream_er.cli import main
 from stream_er.engine import Engine
 from stream_er.errors import SettingsError
-from stream_er.settings.web import WebSettings
+from stream_er.settings.sections import WebSettings
 from tests.web.harness import ADA, TOKEN, key, served
 
 RECORDS = {"records": [key("1") | ADA]}

@@ -10,7 +10,7 @@ import pytest
 from stream_er.engine.events import MatchEvent
 from stream_er.errors import SettingsError
 from stream_er.records import RecordKey
-from stream_er.settings.web import WebSettings
+from stream_er.settings.sections import WebSettings
 from stream_er.web import activity, webhook
 from tests.web.harness import ADA, PATIENCE_SECONDS, key, served
 

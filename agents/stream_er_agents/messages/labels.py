@@ -4,7 +4,7 @@ import msgspec
 
 from stream_er.errors import InputError
 from stream_er.records import Judgement, Label, RecordKey
-from stream_er.records.limits import MAX_KEY_LENGTH
+from stream_er.records.record import MAX_KEY_LENGTH
 from stream_er.records.scalars import key_text
 from stream_er_agents.messages.records import sent_at
 from stream_er_agents.messages.wire import Received, decode_versioned

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream_er.errors import InputError
-from stream_er.records import limits, parse_json
+from stream_er.records import parse_json
+from stream_er.records.record import MAX_RAW_BYTES, TOO_LARGE
 from stream_er_agents.sources.logical_types import Converter, connect_converter
 
 
@@ -25,8 +26,8 @@ _decode_wrapped = msgspec.json.Decoder(_Wrapped).decode
 
 
 def read_json(raw: bytes) -> Payload:
-    if len(raw) > limits.MAX_RAW_BYTES:
-        raise InputError(limits.TOO_LARGE)
+    if len(raw) > MAX_RAW_BYTES:
+        raise InputError(TOO_LARGE)
     if raw.startswith(b"\0"):
         raise InputError("not valid JSON: if this is Avro, set the input's format")
     try:

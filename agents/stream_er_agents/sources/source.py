@@ -7,8 +7,7 @@ import msgspec
 from stream_er.engine.log import Delete, Put
 from stream_er.errors import InputError
 from stream_er.records import RecordKey, to_record
-from stream_er.records.flattening import flatten
-from stream_er.records.parsing import find_column
+from stream_er.records.parsing import find_column, flatten
 from stream_er.records.scalars import key_text
 from stream_er.settings.kafka import InputTopic
 from stream_er_agents.messages.records import sent_at
