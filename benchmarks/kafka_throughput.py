@@ -18,8 +18,8 @@ from benchmarks.measuring import cpu_seconds
 from scripts import broker
 from stream_er.records import Record, RecordKey
 from stream_er.synthetic import people
-from stream_er_agents.messages.records import RecordMessages
-from stream_er_agents.worker import clients
+from stream_er_agents.kafka import clients
+from stream_er_agents.sources.records import RecordMessages
 from tests.kafka.harness import Service
 
 ADAPTATION_RECORDS = 10_000

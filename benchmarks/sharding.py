@@ -35,7 +35,7 @@ from stream_er.records import Record, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.synthetic import people
-from stream_er_agents.messages.records import RecordMessages
+from stream_er_agents.sources.records import RecordMessages
 from tests.kafka.harness import Command, Service
 
 ADAPTATION_RECORDS = 10_000

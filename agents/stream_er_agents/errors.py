@@ -27,3 +27,7 @@ def explained(action: str) -> Iterator[None]:
         yield
     except kafka.errors.KafkaError as error:
         raise ServiceError(f"cannot {action}: {' '.join(str(error).split())}") from error
+
+
+class SupersededError(Exception):
+    """What the worker holds in memory is out of date, so it must join the group afresh."""

@@ -13,12 +13,12 @@ from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.storage.state import read_judgements
 from stream_er.training import check_requirements, is_due, retrain
-from stream_er_agents.cluster import Cluster
+from stream_er_agents.kafka.changelog import Replica
+from stream_er_agents.kafka.cluster import Cluster
+from stream_er_agents.kafka.publishing import publish_bundle
 from stream_er_agents.messages.chunks import Assembler
 from stream_er_agents.messages.labels import decode_label
 from stream_er_agents.messages.wire import Received
-from stream_er_agents.publishing import publish_bundle
-from stream_er_agents.replica import Replica
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from benchmarks.faults.workload import Outgoing
-from stream_er_agents.cluster import Cluster
+from stream_er_agents.kafka.cluster import Cluster
 
 _STEPS = 20
 

@@ -12,9 +12,9 @@ from benchmarks.faults.workload import poison
 from stream_er.errors import StoreError
 from stream_er.matching import Model
 from stream_er.storage.backups import back_up, restore
-from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
-from stream_er_agents.publishing import publish_bundle
+from stream_er_agents.kafka.cluster import Cluster
+from stream_er_agents.kafka.publishing import publish_bundle
 
 
 def kill_worker(scene: Scene) -> None:

@@ -9,8 +9,8 @@ import uuid
 
 def without_recovery() -> None:
     """A store is trusted as it is, and not brought up to the changelog."""
+    from stream_er_agents.kafka.changelog import Replica
     from stream_er_agents.messages.checkpoint import Checkpoint
-    from stream_er_agents.replica import Replica
 
     Replica.catch_up = lambda replica: Checkpoint.load(replica.store)
 
@@ -34,7 +34,7 @@ def without_deduplication() -> None:
 
 def without_fencing() -> None:
     """Each resolver has a transactional id of its own, so a stale one can still commit."""
-    from stream_er_agents.worker import clients
+    from stream_er_agents.kafka import clients
 
     producer = clients.producer
     clients.producer = lambda cluster, name=None: producer(cluster, name and uuid.uuid4().hex)

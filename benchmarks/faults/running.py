@@ -19,7 +19,7 @@ from benchmarks.faults.scene import Scene, StallError
 from stream_er.engine.rehearsal import rehearse
 from stream_er.queries.consistency import check
 from stream_er.settings.kafka import KafkaSettings
-from stream_er_agents.cluster import Cluster
+from stream_er_agents.kafka.cluster import Cluster
 
 logger = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from typing import TypeVar
 from benchmarks.faults.feeder import Feeder
 from benchmarks.faults.fleet import Broker, Member
 from stream_er.settings.kafka import KafkaSettings
-from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
-from stream_er_agents.operating.status import read_status
+from stream_er_agents.kafka.cluster import Cluster
+from stream_er_agents.kafka.status import read_status
 
 _TOLERATED_EXITS = 3  # of each worker, in one wait
 _T = TypeVar("_T")

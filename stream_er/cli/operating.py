@@ -16,7 +16,7 @@ from stream_er.cli.service import quieten_clients
 
 if TYPE_CHECKING:
     from stream_er.settings import Settings
-    from stream_er_agents.cluster import Cluster
+    from stream_er_agents.kafka.cluster import Cluster
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
 _topic_option = click.option("--topic", help="Only the letters that came from this topic.")
@@ -27,7 +27,7 @@ _topic_option = click.option("--topic", help="Only the letters that came from th
 @settings_option
 def status(as_json: bool, settings_file: Path | None) -> None:
     """Show the Kafka service's records, model, lag and dead letters."""
-    from stream_er_agents.operating.status import read_status
+    from stream_er_agents.kafka.status import read_status
 
     with _connected(settings_file) as (cluster, _):
         found = read_status(cluster)
@@ -90,7 +90,7 @@ def list_letters(
     topic: str | None, values: bool, as_json: bool, settings_file: Path | None
 ) -> None:
     """Show each letter's number, where its message came from, and why it was refused."""
-    from stream_er_agents.operating.dead_letters import read_letters
+    from stream_er_agents.kafka.dead_letters import read_letters
 
     count = 0
     with _connected(settings_file) as (cluster, _):
@@ -120,7 +120,7 @@ def replay(
     numbers: tuple[int, ...], topic: str | None, dry_run: bool, settings_file: Path | None
 ) -> None:
     """Send again the messages that can now be used: those of the numbered letters, or all."""
-    from stream_er_agents.operating.dead_letters import Replay, read_letters
+    from stream_er_agents.kafka.dead_letters import Replay, read_letters
 
     with _connected(settings_file) as (cluster, settings):
         letters = [
@@ -143,7 +143,7 @@ def _connected(settings_file: Path | None) -> Iterator[tuple["Cluster", "Setting
     """Creates no topics, so a mistyped prefix leaves nothing behind."""
     quieten_clients()
     from stream_er.settings import load_settings
-    from stream_er_agents.cluster import Cluster
+    from stream_er_agents.kafka.cluster import Cluster
 
     settings = load_settings(settings_file)
     with closing(Cluster(settings.kafka, create=False)) as cluster:
@@ -151,7 +151,7 @@ def _connected(settings_file: Path | None) -> Iterator[tuple["Cluster", "Setting
 
 
 def _show(line: str) -> None:
-    from stream_er_agents.terminal import printable
+    from stream_er_agents.logs import printable
 
     click.echo(printable(line))
 

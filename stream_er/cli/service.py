@@ -69,8 +69,8 @@ def produce(
 
     from stream_er.records.inputs import read_file
     from stream_er.settings import load_settings
-    from stream_er_agents.cluster import Cluster
-    from stream_er_agents.publishing import publish_records
+    from stream_er_agents.kafka.cluster import Cluster
+    from stream_er_agents.kafka.publishing import publish_records
 
     settings = load_settings(settings_file)
     reading = replace(

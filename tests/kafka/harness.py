@@ -17,8 +17,8 @@ from kafka.errors import RetriableError
 from stream_er.records import Record, RecordKey
 from stream_er.settings import Settings
 from stream_er.settings.kafka import KafkaSettings
-from stream_er_agents.cluster import Cluster
-from stream_er_agents.publishing import publish_records
+from stream_er_agents.kafka.cluster import Cluster
+from stream_er_agents.kafka.publishing import publish_records
 
 # Only ever reached by a failure. It allows for the engine's first compilation.
 PATIENCE_SECONDS = 240

@@ -9,14 +9,13 @@ from stream_er.engine.events import EntityEvent, ReviewEvent
 from stream_er.errors import InputError
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
-from stream_er_agents.cluster import Stream
+from stream_er_agents.agents.consume import Intake
+from stream_er_agents.kafka.inputs import Fetched
 from stream_er_agents.messages import chunks
 from stream_er_agents.messages.labels import decode_label
 from stream_er_agents.messages.outputs import MAX_VALUE_BYTES, Outputs
-from stream_er_agents.messages.records import RecordMessages
-from stream_er_agents.topics import Topics
-from stream_er_agents.worker.inputs import Fetched
-from stream_er_agents.worker.intake import Intake
+from stream_er_agents.messages.topics import Stream, Topics
+from stream_er_agents.sources.records import RecordMessages
 
 TOPICS = Topics.under("stream-er")
 RECORDS = RecordMessages(Settings())

@@ -16,9 +16,9 @@ from stream_er.cli import main
 from stream_er.engine.events import EntityEvent, MatchEvent
 from stream_er.engine.log import Put
 from stream_er.records import RecordKey
+from stream_er_agents.agents.resolve import BatchMetrics
 from stream_er_agents.logs import LogFormatter
 from stream_er_agents.messages.frames import Span
-from stream_er_agents.worker.measuring import Applied
 from tests.kafka.harness import copy_of
 from tests.kafka.registry import avro_record
 
@@ -179,7 +179,7 @@ def test_metrics_count_records_and_not_those_sent_through_the_log_again(records)
 
     before, (a, b, c) = values(), (record.key for record in records[:3])
     puts = [Put(record, n, origin=("s", n + 1)) for n, record in enumerate(records[:3])]
-    applied = Applied()
+    applied = BatchMetrics()
     applied.add(Span("s", 0, 5, [*puts], skipped=[0, 4]), position=2)
     matches = [MatchEvent(2, other, c, 1, "m", False) for other in (a, b)]
     applied.count([EntityEvent(1, "changed", [c], None, "e1", "m"), *matches])

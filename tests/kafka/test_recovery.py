@@ -14,16 +14,16 @@ from stream_er.errors import StoreError
 from stream_er.queries.consistency import check
 from stream_er.records import Record, RecordKey
 from stream_er.storage import Store
-from stream_er_agents.cluster import Cluster
+from stream_er_agents.agents.app import Job
+from stream_er_agents.errors import SupersededError
+from stream_er_agents.kafka import clients
+from stream_er_agents.kafka.changelog import Replica
+from stream_er_agents.kafka.cluster import Cluster
+from stream_er_agents.kafka.log import Log
+from stream_er_agents.kafka.status import last_checkpoint
 from stream_er_agents.messages import chunks
 from stream_er_agents.messages.frames import Frame, Span, encode_frame
-from stream_er_agents.messages.records import RecordMessages
-from stream_er_agents.operating.status import last_checkpoint
-from stream_er_agents.replica import Replica
-from stream_er_agents.worker import clients
-from stream_er_agents.worker.agents import Job
-from stream_er_agents.worker.log import Log
-from stream_er_agents.worker.tasks import SupersededError
+from stream_er_agents.sources.records import RecordMessages
 from tests.kafka.harness import copy_of
 
 GOLDEN = {"kafka__golden": "true"}

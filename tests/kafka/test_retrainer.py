@@ -11,7 +11,7 @@ from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.training import requirements
 from stream_er_agents import retrainer
-from stream_er_agents.replica import Replica
+from stream_er_agents.kafka.changelog import Replica
 
 
 def test_it_waits_for_a_worker(service):

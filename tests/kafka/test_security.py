@@ -19,8 +19,8 @@ from stream_er.errors import SettingsError, StreamErError
 from stream_er.settings import load_settings
 from stream_er.settings.kafka import KafkaSettings
 from stream_er.settings.security import SecuritySettings
-from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import RegistryError
+from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.sources.registry import Registry
 from tests.kafka.harness import Command, Service, environment
 

@@ -7,11 +7,11 @@ import pytest
 from kafka.admin import ConfigResource
 
 from stream_er.storage import Store
-from stream_er_agents.cluster import Cluster
 from stream_er_agents.errors import ServiceError
+from stream_er_agents.kafka.changelog import Replica
+from stream_er_agents.kafka.cluster import Cluster
+from stream_er_agents.kafka.topic_config import specifications
 from stream_er_agents.messages.checkpoint import CHECKPOINT_KEY
-from stream_er_agents.replica import Replica
-from stream_er_agents.topics import specifications
 from tests.kafka.harness import Command, environment
 
 

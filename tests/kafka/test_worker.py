@@ -8,8 +8,8 @@ import time
 from aiokafka import AIOKafkaProducer
 
 from stream_er.records import RecordKey
+from stream_er_agents.kafka.publishing import publish_bundle
 from stream_er_agents.messages import chunks
-from stream_er_agents.publishing import publish_bundle
 from tests.kafka.harness import copy_of
 
 

@@ -11,7 +11,7 @@ from stream_er.records import Record
 from stream_er_agents.messages import chunks
 from stream_er_agents.messages.checkpoint import CHECKPOINT_KEY, Checkpoint
 from stream_er_agents.messages.frames import Frame, encode_frame
-from stream_er_agents.messages.letters import decode_letter, encode_letter
+from stream_er_agents.messages.rpc import decode_rpc, encode_rpc
 from tests.kafka.harness import PATIENCE_SECONDS, copy_of
 from tests.kafka.replaying import assert_outputs_equal_a_replay
 from tests.kafka.test_console import client_of
@@ -119,13 +119,13 @@ def test_shards_hear_only_committed_terms_and_a_later_one_ends_the_resolver(serv
     """Either way they would ignore the resolver, which would then wait for ever."""
     worker = service.worker(kafka__shards=2)
     requests = service.messages(service.topics.from_resolver)
-    term = decode_letter(requests[-1].value).term
+    term = decode_rpc(requests[-1].value).term
     begun = next(m for m in service.messages(service.topics.changelog) if m.key == CHECKPOINT_KEY)
     assert Checkpoint.decode(begun.value).term == term
     assert begun.timestamp <= requests[0].timestamp
 
     later = Request(term + 1, call=1, generation=1, kept=[], work=Run({}, b"", b""))
-    [(chunk_key, chunk)] = chunks.split(encode_letter(later))
+    [(chunk_key, chunk)] = chunks.split(encode_rpc(later))
     service.send(service.topics.from_resolver, chunk, chunk_key, headers=[("to", b"shard-0")])
     service.send_records(records[:50])
     assert_holds_exactly(service, records[:50])

@@ -20,6 +20,8 @@ class Summary(msgspec.Struct):
 
 
 class Checkpoint(msgspec.Struct):
+    """How far the state has got in each topic. A restart goes on from here."""
+
     version: int = VERSION
     store_format: int = STORE_FORMAT
     # The next offset to apply, by stream: the log and every input partition.

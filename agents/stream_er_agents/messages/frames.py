@@ -26,6 +26,8 @@ class Span(msgspec.Struct):
 
 
 class Frame(msgspec.Struct):
+    """What a worker appends to the log in one go. It is applied whole or not at all."""
+
     writer: str  # one run of one worker
     spans: list[Span] = []
     controls: list[Entry] = []  # the worker's own entries: rules, rematch steps and expiry

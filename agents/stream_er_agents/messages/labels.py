@@ -6,8 +6,7 @@ from stream_er.errors import InputError
 from stream_er.records import Judgement, Label, RecordKey
 from stream_er.records.record import MAX_KEY_LENGTH
 from stream_er.records.scalars import key_text
-from stream_er_agents.messages.records import sent_at
-from stream_er_agents.messages.wire import Received, decode_versioned
+from stream_er_agents.messages.wire import Received, decode_versioned, sent_at
 
 
 class _Side(msgspec.Struct):

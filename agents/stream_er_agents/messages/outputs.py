@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from stream_er.engine.events import EntityEvent, Event, MatchEvent, RefusalEvent, ReviewEvent
 from stream_er.records import RecordKey
-from stream_er_agents.cluster import Stream
 from stream_er_agents.messages.frames import Rejection
+from stream_er_agents.messages.topics import Stream, Topics
 from stream_er_agents.messages.wire import VERSION, KeyValue
-from stream_er_agents.topics import Topics
 
 # What a consumer with default settings can take.
 MAX_VALUE_BYTES = 1_000_000

@@ -1,5 +1,6 @@
 """What all messages share: a key and a value, and a schema version."""
 
+import time
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
@@ -43,3 +44,8 @@ def decode_versioned(data: bytes | None, kind: type[_T], what: str) -> _T:
         return msgspec.json.decode(data or b"", type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{what} cannot be read: {error}") from None
+
+
+def sent_at(message: Received) -> float:
+    """Seconds since the epoch. A producer may leave the timestamp out."""
+    return message.timestamp / 1000 if message.timestamp > 0 else time.time()

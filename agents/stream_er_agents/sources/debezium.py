@@ -16,7 +16,7 @@ _PLACEHOLDERS = (_UNAVAILABLE, [_UNAVAILABLE], _AS_BYTES, base64.b64encode(_AS_B
 Row = dict[str, Any]
 
 
-class Change(NamedTuple):
+class RowChange(NamedTuple):
     before: Row  # often empty, or the key's columns alone
     after: Row | None  # `None` for a delete
 
@@ -25,7 +25,7 @@ def is_change_event(data: Row) -> bool:
     return "op" in data and ("after" in data or "before" in data) and "source" in data
 
 
-def read_change(event: Row) -> Change | None:
+def read_change(event: Row) -> RowChange | None:
     """`None` for a heartbeat or a message of the database's log, which are about no row."""
     operation = event.get("op")
     if operation == "m" or event.keys() == {"ts_ms"}:
@@ -37,7 +37,7 @@ def read_change(event: Row) -> Change | None:
     before, after = event.get("before") or {}, event.get("after")
     if not isinstance(before, dict) or operation != "d" and not isinstance(after, dict):
         raise InputError("the change event holds no row: flatten MongoDB's events first")
-    return Change(before, None if operation == "d" else after)
+    return RowChange(before, None if operation == "d" else after)
 
 
 def restore_unavailable(row: Row, before: Row) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from stream_er.settings import Settings
-from stream_er_agents.messages.records import RecordMessages
+from stream_er_agents.messages.topics import Topics
 from stream_er_agents.messages.wire import Received
-from stream_er_agents.sources.source import Source
-from stream_er_agents.topics import Topics
+from stream_er_agents.sources.records import RecordMessages
+from stream_er_agents.sources.source import SourceTopic
 
 
 class Decoders:
@@ -19,8 +19,8 @@ class Decoders:
             self.registry = Registry(settings.kafka.schema_registry or "")
         id_column = settings.input.id_column
         self._avro_topics = {item.topic for item in inputs.values() if item.is_avro}
-        self.by_topic: dict[str, Source | RecordMessages] = {
-            item.topic: Source(name, item, id_column, self.registry if item.is_avro else None)
+        self.by_topic: dict[str, SourceTopic | RecordMessages] = {
+            item.topic: SourceTopic(name, item, id_column, self.registry if item.is_avro else None)
             for name, item in inputs.items()
         }
         self.by_topic[Topics.under(settings.kafka.prefix).records] = RecordMessages(settings)

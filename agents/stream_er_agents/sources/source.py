@@ -10,10 +10,9 @@ from stream_er.records import RecordKey, to_record
 from stream_er.records.parsing import find_column, flatten
 from stream_er.records.scalars import key_text
 from stream_er.settings.kafka import InputTopic
-from stream_er_agents.messages.records import sent_at
-from stream_er_agents.messages.wire import Received
+from stream_er_agents.messages.wire import Received, sent_at
 from stream_er_agents.sources import debezium
-from stream_er_agents.sources.debezium import Change, Row
+from stream_er_agents.sources.debezium import Row, RowChange
 from stream_er_agents.sources.logical_types import DECLARED, by_field
 from stream_er_agents.sources.payloads import Payload, read_json, read_plain_key
 
@@ -25,7 +24,9 @@ _DELETED = "__deleted"  # marks a delete among Debezium's flattened rows
 _SCHEMA_HEADERS = ("__key_schema_id", "__value_schema_id")
 
 
-class Source:
+class SourceTopic:
+    """Decodes one of the user's topics, as its `[kafka.inputs.NAME]` section describes it."""
+
     def __init__(
         self, name: str, settings: InputTopic, id_column: str, registry: "Registry | None"
     ) -> None:
@@ -72,14 +73,18 @@ class Source:
             return Payload(None, typed=False)
         return self.registry.read(raw) if self.registry else read_json(raw)
 
-    def _change(self, data: Any) -> Change | None:
+    def _change(self, data: Any) -> RowChange | None:
         if not isinstance(data, dict):
             raise InputError("the message is not an object with fields")
         if self._settings.is_debezium:
             return debezium.read_change(data)
         if debezium.is_change_event(data):
             raise InputError("this is a Debezium change event: set the input's format")
-        return Change(data, None) if data.pop(_DELETED, 0) in (True, "true") else Change({}, data)
+        return (
+            RowChange(data, None)
+            if data.pop(_DELETED, 0) in (True, "true")
+            else RowChange({}, data)
+        )
 
     def _key(self, raw: bytes | None) -> Any:
         if not raw:
@@ -109,7 +114,7 @@ class Source:
         name = find_column(columns, self._id_field)
         return key_text(columns[name][0], "id") if name else ""
 
-    def _deleted_id(self, message: Received, change: Change) -> str:
+    def _deleted_id(self, message: Received, change: RowChange) -> str:
         if self._settings.ids_from_key:
             return self._take_key(message.key, {})
         if record_id := self._field_id(change.before) or self._field_id(self._key(message.key)):

@@ -1,0 +1,79 @@
+"""Intake: input messages become log entries, or rejections. Nothing here depends on a model."""
+
+from collections.abc import Mapping, Sequence
+
+from stream_er import metrics
+from stream_er.engine.log import Judge, Switch
+from stream_er.errors import InputError
+from stream_er.settings import Settings
+from stream_er_agents.kafka.inputs import Fetched
+from stream_er_agents.messages.chunks import Assembler
+from stream_er_agents.messages.frames import Rejection, Span
+from stream_er_agents.messages.labels import decode_label
+from stream_er_agents.messages.topics import Topics
+from stream_er_agents.messages.wire import Received
+from stream_er_agents.sources.decoders import Decoders
+
+# How much of a rejected message, and of the reason, its dead letter keeps.
+_KEPT_BYTES = 64 << 10
+_KEPT_REASON = 500
+_LOST = "messages up to this offset were removed from the topic before they were read"
+
+
+class Intake:
+    def __init__(self, settings: Settings, positions: Mapping[str, int]) -> None:
+        self._topics = Topics.under(settings.kafka.prefix)
+        self.decoders = Decoders(settings)
+        self._positions = dict(positions)
+        self._bundles: dict[str, Assembler] = {}
+        self._refused_bundles: list[Rejection] = []
+
+    def spans(self, batch: Sequence[Fetched]) -> list[Span]:
+        with metrics.stage("intake"):
+            return [self.span(fetched) for fetched in batch]
+
+    def span(self, fetched: Fetched) -> Span:
+        stream = str(fetched.stream)
+        span = Span(stream, self._positions.get(stream, 0), fetched.end)
+        if fetched.lost:
+            self._bundles.pop(stream, None)
+            span.rejections.append(Rejection(fetched.end - 1, _LOST))
+        elif fetched.stream.topic == self._topics.models:
+            self._add_bundles(span, fetched.messages)
+        else:
+            is_label = fetched.stream.topic == self._topics.labels
+            decode = _judge if is_label else self.decoders.by_topic[fetched.stream.topic].decode
+            for message in fetched.messages:
+                try:
+                    if (entry := decode(message, stream)) is None:
+                        span.skipped.append(message.offset)
+                    else:
+                        span.entries.append(entry)
+                except InputError as error:
+                    span.rejections.append(_rejection(message, error))
+        self._positions[stream] = span.end
+        return span
+
+    def _add_bundles(self, span: Span, messages: Sequence[Received]) -> None:
+        if span.stream not in self._bundles:
+            self._bundles[span.stream] = Assembler("the model", self._refuse_bundle)
+        assembler = self._bundles[span.stream]
+        for message in messages:
+            if (bundle := assembler.add(message)) is not None:
+                span.entries.append(Switch(bundle, origin=(span.stream, message.offset)))
+        # Chunks wait in memory only, so a restart must read them again.
+        if assembler.first_offset is not None:
+            span.end = assembler.first_offset
+        span.rejections, self._refused_bundles = self._refused_bundles, []
+
+    def _refuse_bundle(self, offset: int, error: InputError) -> None:
+        self._refused_bundles.append(Rejection(offset, str(error)[:_KEPT_REASON]))
+
+
+def _judge(message: Received, stream: str) -> Judge:
+    return Judge(decode_label(message), origin=(stream, message.offset))
+
+
+def _rejection(message: Received, error: InputError) -> Rejection:
+    key, value = (part and part[:_KEPT_BYTES] for part in (message.key, message.value))
+    return Rejection(message.offset, str(error)[:_KEPT_REASON], key, value)

@@ -1,0 +1,207 @@
+"""The synchronous connection to Kafka, through kafka-python.
+
+It creates and describes the topics, and reads a partition up to its present end. Commands and
+the retrainer need no more. A worker's streaming reads and writes are in `clients`.
+"""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.admin import ConfigResource, OffsetSpec
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
+from kafka.structs import OffsetAndMetadata
+
+from stream_er.errors import SettingsError
+from stream_er.settings.kafka import KafkaSettings
+from stream_er_agents.errors import ServiceError, explained
+from stream_er_agents.kafka.connection import client_options, why_unreachable
+from stream_er_agents.kafka.topic_config import (
+    MAX_MESSAGE_BYTES,
+    specifications,
+    unsafe_differences,
+)
+from stream_er_agents.messages.topics import Stream, Topics
+
+logger = logging.getLogger(__name__)
+
+
+# How long a running service waits for Kafka to come back before it gives up.
+OUTAGE_SECONDS = 60
+
+
+class Cluster:
+    """A connection to the brokers, whose own topics exist once it is open."""
+
+    def __init__(self, settings: KafkaSettings, *, create: bool = True) -> None:
+        self.settings = settings
+        self.topics = Topics.under(settings.prefix)
+        # These are the user's: they are read, and never created, changed or written to.
+        self.source_topics = tuple(item.topic for item in settings.inputs.values())
+        self.record_topics = (self.topics.records, *self.source_topics)
+        self.input_topics = (*self.topics.inputs, *self.source_topics)
+        if ours := set(self.source_topics) & set(self.topics):
+            raise SettingsError(f"kafka.inputs: the topic {ours.pop()} is the service's own")
+        self.client_options = client_options(settings)
+        timeout_ms = round(settings.connect_seconds * 1000)
+        try:
+            self._admin = KafkaAdminClient(
+                **self.client_options,
+                bootstrap_timeout_ms=timeout_ms,
+                request_timeout_ms=max(timeout_ms, 10_000),
+            )
+        except (KafkaError, OSError, ValueError) as error:
+            raise ServiceError(
+                f"cannot reach Kafka at {settings.brokers}: {why_unreachable(settings)}"
+            ) from error
+        if create:
+            with explained("create the topics"):
+                self._prepare_topics()
+        elif not self.streams(self.topics.changelog):
+            self.close()
+            raise ServiceError(
+                f"no worker has run with the prefix {settings.prefix}: "
+                "start one, or set kafka.prefix"
+            )
+
+    def close(self) -> None:
+        self._admin.close()
+
+    def streams(self, *topics: str) -> list[Stream]:
+        """The partitions that these topics have now."""
+        with explained("describe the topics"):
+            described = self._admin.describe_topics(list(topics))
+        return sorted(
+            # Every log entry carries the id, and its last 48 random bits tell topics apart.
+            Stream(topic["name"], partition["partition_index"], str(topic["topic_id"])[-12:])
+            for topic in described
+            for partition in topic["partitions"]
+        )
+
+    def stream(self, topic: str) -> Stream:
+        """The first partition of a topic that must exist."""
+        if streams := self.streams(topic):
+            return streams[0]
+        raise ServiceError(f"the topic {topic} has been deleted")
+
+    def offsets(self, streams: Sequence[Stream], *, first: bool = False) -> dict[Stream, int]:
+        """Where each stream's committed messages end now, or with `first` where it starts."""
+        partitions = {TopicPartition(stream.topic, stream.partition): stream for stream in streams}
+        wanted = dict.fromkeys(partitions, OffsetSpec.EARLIEST if first else OffsetSpec.LATEST)
+        with explained("list the topics' offsets"):
+            found = self._admin.list_partition_offsets(wanted, "read_committed")
+        return {partitions[partition]: item.offset for partition, item in found.items()}
+
+    def lags(self, positions: Mapping[Stream, int]) -> dict[Stream, int]:
+        """How many offsets that still exist follow each position."""
+        firsts, ends = self.offsets([*positions], first=True), self.offsets([*positions])
+        return {
+            stream: max(0, ends[stream] - max(position, firsts[stream]))
+            for stream, position in positions.items()
+        }
+
+    def config(self, topic: str) -> dict[str, str]:
+        with explained(f"read the configuration of {topic}"):
+            return self._configs(topic)[topic]
+
+    def report_progress(self, positions: Mapping[Stream, int]) -> bool:
+        """Show positions as a consumer group's offsets, for tools that watch lag. May fail."""
+        offsets = {
+            TopicPartition(stream.topic, stream.partition): OffsetAndMetadata(offset, "", -1)
+            for stream, offset in positions.items()
+        }
+        try:
+            results = self._admin.alter_group_offsets(self.settings.prefix, offsets)
+        except KafkaError:
+            return False
+        return all(result is NoError for result in results.values())
+
+    def producer(self, **options: Any) -> KafkaProducer:
+        return KafkaProducer(
+            **self.client_options,
+            max_request_size=MAX_MESSAGE_BYTES,
+            allow_auto_create_topics=False,
+            **options,
+        )
+
+    def read(self, stream: Stream, start: int) -> Iterator[list[ConsumerRecord]]:
+        """Committed messages from `start` to the present end, which never cuts a transaction."""
+        partition = TopicPartition(stream.topic, stream.partition)
+        with explained(f"read {stream.topic}"), closing(self._consumer()) as consumer:
+            consumer.assign([partition])
+            end = consumer.end_offsets([partition])[partition]
+            position = max(start, consumer.beginning_offsets([partition])[partition])
+            if position > end:
+                raise ServiceError(f"{stream.topic} has lost messages: it ends before {position}")
+            consumer.seek(partition, position)
+            last_progress = time.monotonic()
+            while position < end:
+                messages = consumer.poll(timeout_ms=100).get(partition, [])
+                if messages := [message for message in messages if message.offset < end]:
+                    yield messages
+                if (reached := consumer.position(partition)) > position:
+                    position, last_progress = reached, time.monotonic()
+                elif time.monotonic() - last_progress > OUTAGE_SECONDS:
+                    raise ServiceError(f"cannot read {stream.topic}: Kafka does not answer")
+
+    def follow(self, stream: Stream, start: int) -> Iterator[ConsumerRecord]:
+        """Committed messages from `start` on, without end."""
+        partition = TopicPartition(stream.topic, stream.partition)
+        with explained(f"read {stream.topic}"), closing(self._consumer()) as consumer:
+            consumer.assign([partition])
+            consumer.seek(partition, start)
+            while True:
+                yield from consumer.poll(timeout_ms=500).get(partition, [])
+
+    def _consumer(self) -> KafkaConsumer:
+        return KafkaConsumer(
+            **self.client_options,
+            isolation_level="read_committed",
+            auto_offset_reset="none",
+            enable_auto_commit=False,
+            allow_auto_create_topics=False,
+            max_poll_records=20_000,
+            fetch_max_wait_ms=50,
+        )
+
+    def _prepare_topics(self) -> None:
+        wanted = specifications(self.settings, len(self._admin.describe_cluster()["brokers"]))
+        existing = set(self._admin.list_topics())
+        if found := {name: topic for name, topic in wanted.items() if name in existing}:
+            self._name_unsafe_topics(found)
+        if missing := {name: topic for name, topic in wanted.items() if name not in existing}:
+            self._create_topics(missing)
+
+    def _name_unsafe_topics(self, wanted: dict[str, dict[str, Any]]) -> None:
+        """They are the operator's to change, and the difference may be meant."""
+        configs = self._configs(*wanted)
+        for topic in self._admin.describe_topics(list(wanted)):
+            name, partitions = topic["name"], topic["partitions"]
+            if not partitions:  # another command has only just made it
+                continue
+            replicas = min(len(partition["replica_nodes"]) for partition in partitions)
+            count = None if name == self.topics.records else len(partitions)
+            for difference in unsafe_differences(wanted[name], configs[name], count, replicas):
+                logger.warning(
+                    "The topic %s is unsafe: %s", name, difference, extra={"topic": name}
+                )
+
+    def _configs(self, *topics: str) -> dict[str, dict[str, str]]:
+        resources = [ConfigResource("topic", topic) for topic in topics]
+        found = self._admin.describe_configs(resources, False, "all")["topic"]
+        return {
+            topic: {name: entry["value"] for name, entry in found[topic].items()}
+            for topic in topics
+        }
+
+    def _create_topics(self, missing: dict[str, dict[str, Any]]) -> None:
+        for result in self._admin.create_topics(missing, raise_errors=False)["topics"]:
+            # A worker and a retrainer that start together both try.
+            if (code := result["error_code"]) and code != TopicAlreadyExistsError.errno:
+                reason = result["error_message"] or for_code(code).__name__
+                raise ServiceError(f"cannot create the topic {result['name']}: {reason}")
+        self._admin.wait_for_topics(list(missing), timeout_ms=OUTAGE_SECONDS * 1000)

@@ -1,1 +1,0 @@
-"""What an operator's commands read from the topics, with or without a worker running."""

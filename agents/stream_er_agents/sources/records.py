@@ -1,0 +1,95 @@
+"""The records topic: a JSON object adds or replaces a record, and a tombstone deletes one."""
+
+import msgspec
+
+from stream_er.engine.log import Delete, Put
+from stream_er.errors import InputError
+from stream_er.records import Record, RecordKey, parse_json, to_record
+from stream_er.records.scalars import key_text
+from stream_er.settings import Settings
+from stream_er_agents.messages.wire import KeyValue, Received, check_version, sent_at
+from stream_er_agents.sources.debezium import is_change_event
+
+VERSION_HEADER = "stream-er-version"
+
+
+class _SpelledKey(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    id: str | int
+    source: str | int = ""
+
+
+_decode_key = msgspec.json.Decoder(_SpelledKey | tuple[str | int, str | int]).decode
+
+
+class RecordMessages:
+    """Turns records into messages of the records topic, and those messages into log entries."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._id_column = settings.input.id_column
+        self._source_column = settings.input.source_column
+        self._default_source = settings.kafka.default_source
+
+    def encode(self, record: Record) -> KeyValue:
+        value = {self._id_column: record.key.id, self._source_column: record.key.source}
+        for column, text in record.values.items():
+            # A file whose ids are in another column may still have a plain one called "id".
+            while column in value:
+                column += "_"
+            value[column] = text
+        return msgspec.json.encode(record.key), msgspec.json.encode(value)
+
+    def decode(self, message: Received, stream: str) -> Put | Delete:
+        for name, version in message.headers:
+            if name == VERSION_HEADER:
+                _check_header(version)
+        origin = stream, message.offset
+        if message.value is None:
+            return Delete(self._deleted_key(message.key), origin=origin)
+        data = parse_json(message.value)
+        if is_change_event(data):
+            raise InputError("this is a Debezium change event: list its topic under kafka.inputs")
+        source, record_id = self._default_source, None
+        complete = data.get(self._id_column) and data.get(self._source_column)
+        # A plain key is no stand-in here: it may be a region or a tenant that records share.
+        if not complete and (key := self._structured_key(message.key)):
+            source, record_id = key.source, key.id
+        record = to_record(
+            data,
+            default_source=source,
+            default_id=record_id,
+            id_column=self._id_column,
+            source_column=self._source_column,
+        )
+        return Put(record, sent_at(message), origin=origin)
+
+    def _deleted_key(self, key: bytes | None) -> RecordKey:
+        if structured := self._structured_key(key):
+            return structured
+        try:
+            text = (key or b"").decode().strip()
+            if text.startswith('"'):
+                text = msgspec.json.decode(text, type=str)
+        except (UnicodeDecodeError, msgspec.DecodeError):
+            text = ""
+        if not text.isprintable() or text[:1] in ("", "{", "["):
+            raise InputError('a tombstone needs a key such as {"source": "crm", "id": "7"}')
+        return self._key("", text)
+
+    def _structured_key(self, key: bytes | None) -> RecordKey | None:
+        try:
+            parts = _decode_key(key or b"")
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
+        return self._key(*parts) if isinstance(parts, tuple) else self._key(parts.source, parts.id)
+
+    def _key(self, source: str | int, record_id: str | int) -> RecordKey:
+        if not (id_text := key_text(record_id, "id")):
+            raise InputError("the message's key has a blank id")
+        source_text = key_text(source, "source") or key_text(self._default_source, "source")
+        return RecordKey(source_text, id_text)
+
+
+def _check_header(version: bytes | None) -> None:
+    if not (version and version.isdigit() and len(version) < 10):
+        raise InputError(f"the header {VERSION_HEADER} is not a number")
+    check_version(int(version), "the record")
