@@ -20,6 +20,7 @@ from stream_er.entities.resolver import Resolver
 from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.matching import Model
+from stream_er.matching.matcher import Pipeline
 from stream_er.records import Judgement, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
@@ -48,6 +49,7 @@ class Engine:
 
     resolver: Resolver
     pinned: bool
+    pipeline: Pipeline | None = None  # matches new and rematched records, if there are no shards
     _pending: Rematching | None
     _reporter: Reporter
 
@@ -169,7 +171,7 @@ class Engine:
             case Switch():
                 self._switch(entry)
             case Rematch() if self._pending is not None:
-                self._pending.advance(entry.count)
+                self._pending.advance(entry.count, self.pipeline)
                 if not self._pending.generation.is_behind:
                     self._promote(self._pending)
             case Rematch():
@@ -177,7 +179,7 @@ class Engine:
 
     def _catch_up(self, count: int = 2**62) -> None:
         while count > 0 and self.active.is_behind:
-            rows, scored = self.active.advance(min(count, BATCH))
+            rows, scored = self.active.advance(min(count, BATCH), self.pipeline)
             self.active.describe(self.resolver, rows)
             self.resolver.admit(rows, scored, self.active.matcher.score)
             self._reporter.report(self.model.version)

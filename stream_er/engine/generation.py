@@ -12,7 +12,7 @@ from stream_er.engine.sharding.matcher import ShardedMatcher
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.matcher import Matcher
+from stream_er.matching.matcher import Matcher, Pipeline
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.storage import Store
 from stream_er.storage.catalog import Catalog, tie_of
@@ -75,11 +75,15 @@ class Generation:
             return end
         return int(self._catalog.live_rows(self.next_row, 1).min(initial=end))
 
-    def advance(self, count: int) -> tuple[Array, Array]:
+    def advance(self, count: int, pipeline: Pipeline | None = None) -> tuple[Array, Array]:
         """Match the next records against those before them. Returns their rows and pairs."""
         rows = self._catalog.live_rows(self.next_row, count + 1)
         end = int(rows[count]) if len(rows) > count else len(self._catalog.keys)
-        scored = self.matcher.add(self._parts(self.next_row, end))
+        matcher, parts = self.matcher, self._parts(self.next_row, end)
+        if pipeline is not None and isinstance(matcher, Matcher):
+            scored = pipeline(matcher, parts)
+        else:
+            scored = matcher.add(parts)
         self.next_row = end
         return rows[:count], scored
 

@@ -8,6 +8,7 @@ from stream_er.engine.foresight import Change
 from stream_er.engine.generation import BATCH, Generation
 from stream_er.entities.graph import SCORED
 from stream_er.kernels import Array
+from stream_er.matching.matcher import Pipeline
 from stream_er.storage import Store, state
 from stream_er.storage.catalog import Catalog
 
@@ -23,9 +24,9 @@ class Rematching:
         self.generation, self.parts = generation, parts
         self._store, self._catalog = store, catalog
 
-    def advance(self, count: int) -> None:
+    def advance(self, count: int, pipeline: Pipeline | None) -> None:
         while count > 0 and self.generation.is_behind:
-            self._keep(self.generation.advance(min(count, BATCH))[1])
+            self._keep(self.generation.advance(min(count, BATCH), pipeline)[1])
             count -= BATCH
 
     def remove(self, rows: Array, neighbours: Array) -> None:

@@ -1,6 +1,6 @@
 """The matcher: one generation of tables, and the classifier that scores what they offer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from stream_er.records import Record, Rules
 _MAX_LOG_ODDS = 25
 # A record none of whose pairs reaches this is simply alone, and its pairs are not kept.
 _PLAUSIBLE_SCORE = -400
+
+Embedded = tuple[list[str], Encoded]  # the records' sources, and their arrays
 
 
 def scored_pairs(rows: Array, partners: Array, log_odds: Array, vectors: Array) -> Array:
@@ -43,16 +45,28 @@ class Matcher:
     def add(self, parts: Iterable[Sequence[Record]], *, probe: bool = True) -> Array:
         """File records as the next rows, and score each against candidates among earlier rows."""
 
-        def split(part: Sequence[Record]) -> tuple[list[str], Encoded]:
+        def split(part: Sequence[Record]) -> Embedded:
             return record_sources(part), self._encoder.split(part)
 
-        def match(part: tuple[list[str], Encoded]) -> Array:
+        def match(part: Embedded) -> Array:
             sources, encoded = part[0], self._encoder.complete(part[1])
             pairs = self.candidates.add_encoded(sources, encoded, probe=probe)
-            return of_plausible_rows(self._score(*pairs))
+            return self.score_candidates(*pairs)
 
         found = map_behind(match, map(split, parts))
         return found[0] if len(found) == 1 else np.concatenate([NO_PAIRS, *found])
+
+    def embed(self, records: Sequence[Record]) -> Embedded:
+        """The first of the three stages of `add`. It uses no table, so it may run on any thread."""
+        return record_sources(records), self._encoder.encode(records)
+
+    def probe(self, embedded: Embedded) -> tuple[Array, Array]:
+        """The second: file the records as the next rows, and give each row's candidates."""
+        return self.candidates.add_encoded(*embedded, probe=True)
+
+    def score_candidates(self, rows: Array, partners: Array) -> Array:
+        """The third. Later records may have been probed since these were."""
+        return of_plausible_rows(self._score(rows, partners))
 
     def remove(self, rows: Array, neighbours: Array) -> Array:
         """Take rows out of the tables, and find new pairs for their former neighbours."""
@@ -77,3 +91,7 @@ class Matcher:
     def _score(self, rows: Array, partners: Array) -> Array:
         vectors = self.candidates.compare(rows, partners)
         return scored_pairs(rows, partners, self._classifier.log_odds(vectors), vectors)
+
+
+# Gives what `Matcher.add` gives, but runs the stages elsewhere. A worker has an agent for each.
+Pipeline = Callable[[Matcher, Iterable[Sequence[Record]]], Array]
