@@ -11,10 +11,17 @@ if TYPE_CHECKING:
     from stream_er.settings import load_settings
 
 __all__ = ["Deduplicator", "Record", "RecordKey", "Rules", "StreamErError", "load_settings"]
+_MODULES = {
+    "Deduplicator": "library",
+    "Record": "records",
+    "RecordKey": "records",
+    "Rules": "records",
+    "load_settings": "settings",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `stream-er --help` does not wait for numba.
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("stream_er.library"), name)
+    return getattr(import_module(f"stream_er.{_MODULES[name]}"), name)

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import BytesIO
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,16 +11,18 @@ from typing import Any, Self
 
 from stream_er import training
 from stream_er.engine import Engine
+from stream_er.engine.event_file import EventFile
 from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.generation import BATCH
-from stream_er.engine.ingesting import Added, Ingest, Progress
+from stream_er.engine.ingesting import Added, Ingest, Progress, Spool
+from stream_er.engine.key_checks import PositionalIds
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
 from stream_er.matching import Model
 from stream_er.queries import explaining, lookup, reviews
-from stream_er.records import Judgement, Label, Record, RecordKey, Rules, to_record
-from stream_er.records.inputs import Key, as_key, read_file, refuse_namesakes, to_records
-from stream_er.records.spool import Spool
+from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
+from stream_er.records.files import InputFile, input_files, refuse_shared_ids
+from stream_er.records.tables import DEFAULT_SOURCE, Key, Rows, Table, as_key
 from stream_er.settings import Settings, load_settings
 from stream_er.storage import Store, state
 
@@ -31,7 +32,8 @@ _CHECK_INTERVAL = 20  # records between two looks at whether the model should ad
 class Deduplicator:
     """Every change is on disk when its method returns. One thread may use it at a time.
 
-    `on_events` gets the events of every change, once they are on disk.
+    `on_events` gets the events of every change, once they are on disk. They are appended to
+    `events_file` as part of the change, which fails if they cannot be.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class Deduplicator:
         *,
         create: bool = True,
         on_events: Callable[[list[Event]], None] | None = None,
+        events_file: str | PathLike[str] | None = None,
         on_progress: Progress = lambda stage, done, total: None,
     ) -> None:
         self.settings = settings or load_settings(None)
@@ -51,10 +54,14 @@ class Deduplicator:
         self._is_closed = False
         self._checked_at: int | None = None
         self._declined: Model | None = None  # so that the same records are not tried again
+        self._positional_ids = PositionalIds()
+        self._event_file: EventFile | None = None
         try:
+            if events_file is not None:
+                self._event_file = EventFile(Path(events_file), self._store.directory)
             self._apply([])
         except BaseException:
-            self._store.close()
+            self.close()
             raise
 
     def __enter__(self) -> Self:
@@ -70,6 +77,8 @@ class Deduplicator:
         if not self._is_closed:
             self._is_closed = True
             self._store.close()
+            if self._event_file:
+                self._event_file.close()
 
     @property
     def engine(self) -> Engine:
@@ -80,25 +89,43 @@ class Deduplicator:
             self._engine = Engine(self._store, self.settings)
         return self._engine
 
-    def add(self, rows: Any, *, source: str = "records", rules: Rules | None = None) -> Added:
+    def add(
+        self,
+        rows: Any,
+        *,
+        source: str = DEFAULT_SOURCE,
+        rules: Rules | None = None,
+        replace: bool | None = None,
+    ) -> Added:
         """Add or replace records: dicts, `Record`s or a data frame.
 
         `source` stands in where a row has none. `rules` replace those that the store has.
+        A table is refused if its ids seem to mean other records than the store's. Then
+        `replace=True` says that rows replace the stored records with their ids, and `False` that
+        an id under another source is another record.
         """
-        records = to_records(rows, source, self.settings.input)
+        table = Rows(rows, source, self.settings.input)
         with self._collecting() as events:
-            added = self._ingest(records, Spool(BytesIO()), rules)
+            added = self._ingest([table], Spool(BytesIO()), rules, replace)
         added.events = events
         return added
 
-    def add_files(self, *paths: str | PathLike[str], rules: Rules | None = None) -> Added:
-        """As `add`, in bounded memory. The events go to `on_events` alone."""
-        files = list(map(Path, paths))
-        refuse_namesakes(files, self.settings.input)
-        records = chain.from_iterable(read_file(file, self.settings.input) for file in files)
+    def add_files(
+        self,
+        *paths: str | PathLike[str] | InputFile,
+        source: str | Sequence[str] | None = None,
+        rules: Rules | None = None,
+        replace: bool | None = None,
+    ) -> Added:
+        """As `add`, in bounded memory. The events are not returned.
+
+        `source` is one name for all of the files or one for each, in place of their own.
+        """
+        files = input_files(paths, self.settings.input, source)
+        refuse_shared_ids(files)
         # The file has no name, so nothing of it outlasts even a crash.
         with TemporaryFile(dir=self._store.directory) as spool:
-            return self._ingest(records, Spool(spool), rules)
+            return self._ingest(files, Spool(spool), rules, replace)
 
     def delete(self, *keys: Key) -> list[Event]:
         """Remove records; unknown keys are passed over. `purge` erases them from the files."""
@@ -201,11 +228,15 @@ class Deduplicator:
         finally:
             self._listeners.pop()
 
-    def _ingest(self, records: Iterable[Record], spool: Spool, rules: Rules | None) -> Added:
+    def _ingest(
+        self, tables: Sequence[Table], spool: Spool, rules: Rules | None, replace: bool | None
+    ) -> Added:
         training.check_requirements(self.settings)
         if rules is None and self.settings.rules != Rules():
             rules = self.settings.rules
-        ingest = Ingest(self.engine, records, spool, self._on_progress)
+        ingest = Ingest(
+            self.engine, tables, spool, self._on_progress, self._positional_ids, replace
+        )
         if expiry := self._expiry():
             before = len(self)
             self._apply(expiry)
@@ -260,8 +291,10 @@ class Deduplicator:
         """A caller that ignores the events says `quietly`, so that none is made for nobody."""
         # If this fails, or the user interrupts it, the next call starts again from the disk.
         engine, self._engine = self.engine, None
-        events = engine.apply(entries, is_heard=bool(self._listeners) or not quietly)
-        self._store.commit()
+        file = self._event_file
+        events = engine.apply(entries, is_heard=bool(self._listeners or file) or not quietly)
+        with file.appending(events) if file and events else nullcontext():
+            self._store.commit()
         self._engine = engine
         for listener in self._listeners if events else ():
             listener(events)

@@ -28,9 +28,10 @@ class Commands(click.Group):
         except StreamErError as error:
             raise click.ClickException(str(error)) from error
         except OSError as error:
-            if error.filename is None:
+            if isinstance(error, BrokenPipeError):  # as under `| head`, where click ends quietly
                 raise
-            raise click.ClickException(f"{error.filename}: {error.strerror}") from error
+            parts = error.filename, error.strerror or error
+            raise click.ClickException(": ".join(map(str, filter(None, parts)))) from error
 
 
 def progress_bars() -> "Progress":

@@ -29,6 +29,21 @@ if TYPE_CHECKING:
 )
 @click.option("--id-column", help="The column of record ids.  [default: id]")
 @click.option("--source-column", help="The column of source names.  [default: source]")
+@click.option(
+    "--source",
+    "sources",
+    metavar="NAME",
+    multiple=True,
+    help="The files' source, given once or once for each.  [default: the file's name]",
+)
+@click.option("--sheet", help="The sheet to read, where a workbook has several.")
+@click.option(
+    "--replace/--keep-both",
+    "replaces",
+    default=None,
+    help="Where ids seem to mean other records than the store's: replace the stored ones, or "
+    "keep an id under each of two sources.",
+)
 @click.option("--pin-model", is_flag=True, help="Do not adapt the model to these files.")
 def resolve(
     files: tuple[Path, ...],
@@ -40,17 +55,20 @@ def resolve(
     unique_sources: str | None,
     id_column: str | None,
     source_column: str | None,
+    sources: tuple[str, ...],
+    sheet: str | None,
+    replaces: bool | None,
     pin_model: bool,
 ) -> None:
     """Add CSV, TSV, JSON Lines or Parquet files to a store, and write each record's entity."""
     from msgspec.structs import replace
 
     from stream_er.records import Rules
+    from stream_er.records.files import input_files
     from stream_er.settings import load_settings
 
     started, settings = time.monotonic(), load_settings(settings_file)
-    for path in files:
-        path.stat()  # a misspelt name must not leave an empty store behind
+    for path in filter(Path.exists, files):
         for option, written in ("--out", out), ("--events", events_file):
             if written and written.exists() and written.samefile(path):
                 raise click.ClickException(f"{option} would overwrite the input file {path}")
@@ -63,9 +81,11 @@ def resolve(
             settings.input,
             id_column=id_column or settings.input.id_column,
             source_column=source_column or settings.input.source_column,
+            sheet=sheet or settings.input.sheet,
         ),
         model=replace(settings.model, pinned=pin_model or settings.model.pinned),
     )
+    inputs = input_files(files, settings.input, sources)
     with open_store(state, settings, events_file, create=True) as store:
         rules = store.engine.next_rules if settings.rules == Rules() else settings.rules
         if link_only is not None:
@@ -73,11 +93,13 @@ def resolve(
         if unique_sources is not None:
             names = filter(None, map(str.strip, unique_sources.split(",")))
             rules = replace(rules, unique_sources=frozenset(names))
-        added = store.add_files(*files, rules=rules)
+        added = store.add_files(*inputs, rules=rules, replace=replaces)
         say(
             f"Added {added.new:,} records, updated {added.updated:,} and found "
             f"{added.unchanged:,} unchanged, in {time.monotonic() - started:.1f} s."
         )
+        if added.rekeyed:
+            say(f"{added.rekeyed:,} of those updated have another source or id now.")
         if added.expired:
             say(f"Deleted {added.expired:,} records that were older than store.retention_days.")
         if added.repeated:

@@ -67,7 +67,7 @@ def produce(
     logging.basicConfig(format="%(message)s")  # such as the encoding that a file was taken to have
     from msgspec.structs import replace
 
-    from stream_er.records.inputs import read_file
+    from stream_er.records.files import input_files, refuse_shared_ids
     from stream_er.settings import load_settings
     from stream_er_agents.kafka.cluster import Cluster
     from stream_er_agents.kafka.publishing import publish_records
@@ -78,13 +78,13 @@ def produce(
         id_column=id_column or settings.input.id_column,
         source_column=source_column or settings.input.source_column,
     )
-    for path in files:
-        path.stat()  # a misspelt name stops the run before anything is sent
+    inputs = input_files(files, reading)
+    refuse_shared_ids(inputs)
     started, total = time.monotonic(), 0
     with closing(Cluster(settings.kafka)) as cluster, progress_bars() as bars:
-        for path in files:
-            records = read_file(path, reading)
-            total += publish_records(cluster, settings, bars.track(records, description=path.name))
+        for file in inputs:
+            records = bars.track(file.records(), description=file.path.name)
+            total += publish_records(cluster, settings, records)
     seconds = time.monotonic() - started
     click.echo(f"Sent {total:,} records to {cluster.topics.records} in {seconds:.1f} s.")
 

@@ -12,7 +12,6 @@ import click
 from stream_er.cli.common import progress_bars, settings_option
 
 if TYPE_CHECKING:
-    from stream_er.engine.events import Event
     from stream_er.library import Deduplicator
     from stream_er.settings import Settings
 
@@ -66,20 +65,12 @@ def on_existing_store(command: Callable[..., None]) -> Callable[..., None]:
 def open_store(
     state: Path, settings: "Settings", events_file: Path | None, *, create: bool
 ) -> Iterator["Deduplicator"]:
-    import msgspec
-
     from stream_er.library import Deduplicator
 
     _show_notices()
     with ExitStack() as stack:
-        log = stack.enter_context(events_file.open("ab")) if events_file else None
         bars, tasks = progress_bars(), {}
         stack.callback(bars.stop)
-
-        def write_events(events: list["Event"]) -> None:
-            if log:
-                log.write(msgspec.json.Encoder().encode_lines(events))
-                log.flush()
 
         def show(stage: str, done: int, total: int | None) -> None:
             if stage not in tasks:
@@ -95,7 +86,7 @@ def open_store(
                 state,
                 settings,
                 create=create,
-                on_events=write_events if log else None,
+                events_file=events_file,
                 on_progress=show,
             )
         )

@@ -28,13 +28,14 @@ _LINES, _DECADES, _DECADE_WIDTH = 20, 3, 20
 )
 def tune_blocking(files: tuple[Path, ...], settings_file: Path | None, budget: int) -> None:
     """Plot recall against candidates per record for each LSH family, and recommend settings."""
-    from stream_er.records.inputs import read_file, refuse_namesakes
+    from stream_er.records.files import input_files, refuse_shared_ids
     from stream_er.settings import load_settings
     from stream_er.training.tuning import NEIGHBOURS, Tuning
 
     settings = load_settings(settings_file)
-    refuse_namesakes(files, settings.input)
-    records = {record.key: record for path in files for record in read_file(path, settings.input)}
+    inputs = input_files(files, settings.input)
+    refuse_shared_ids(inputs)
+    records = {record.key: record for file in inputs for record in file.records()}
     tuning = Tuning.of(list(records.values()), settings, budget)
     truth = (
         f"Among {tuning.record_count:,} records, {tuning.pair_count:,} pairs stand in for the "

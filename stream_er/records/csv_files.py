@@ -10,34 +10,34 @@ from typing import TextIO
 
 from stream_er.errors import InputError
 from stream_er.records import headers
-from stream_er.records.record import MAX_FIELDS, MAX_RAW_BYTES, TOO_LARGE, TOO_MANY_FIELDS
+from stream_er.records.record import MAX_RAW_BYTES, TOO_LARGE
 from stream_er.records.text_files import error_at, read_lines
 
 _log = logging.getLogger(__name__)
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)  # Excel's own hint
 _WORDS = re.compile(f'[^{_DELIMITERS}"\r\n]+')
-_SAMPLE_ROWS = 50
 _SAMPLE_CHARACTERS = 32 * 1024
 
 
 def csv_rows(
     file: TextIO, delimiter: str | None, id_column: str
 ) -> Iterator[tuple[int, dict[str, str]]]:
-    path = Path(file.name)
+    path = file.name
     detected = not delimiter
     delimiter = _given_delimiter(delimiter) if delimiter else _detect_delimiter(file)
     # `a, "b, c"` is two cells only if the space is skipped. The file's first lines tell.
     spaced = all(
         f"{delimiter} " in line
-        for line in islice(read_lines(file), _SAMPLE_ROWS)
+        for line in islice(read_lines(file), headers.SAMPLE_ROWS)
         if delimiter in line.rstrip(f"{delimiter}\r\n")
     )
     rows = _split_rows(file, delimiter, spaced)
-    first_rows = list(islice(rows, _SAMPLE_ROWS))
+    first_rows = list(islice(rows, headers.SAMPLE_ROWS))
     if not first_rows:
         return
-    position = headers.header_position([cells for _, cells in first_rows], id_column)
+    sample = [cells for _, cells in first_rows]
+    position = headers.header_position(sample, id_column)
     line, header = first_rows[position]
     if detected and len(header) == 1 and any(other in header[0] for other in _DELIMITERS):
         raise error_at(path, line, "the header reads as a single column: set input.delimiter")
@@ -45,10 +45,7 @@ def csv_rows(
     if detected and position and in_prose and not headers.names_column(header, id_column):
         cause = "a header below a title, or a value such as Smith, John in a single column?"
         raise error_at(path, line, f"{cause} Remove the title, or set input.delimiter to tab")
-    below = first_rows[position + 1][1] if position + 1 < len(first_rows) else [""]
-    _check_header(path, line, header, below, id_column)
-    if position:
-        _log.warning("%s: line %d is the header, and the lines above it are skipped", path, line)
+    headers.check_header(sample, position, id_column, f"{path}, line {line}")
     names = headers.unique_names(header)
     width = len(names)
     for line, cells in chain(first_rows[position + 1 :], rows):
@@ -69,7 +66,7 @@ def _given_delimiter(delimiter: str) -> str:
 def _detect_delimiter(file: TextIO) -> str:
     import clevercsv  # slow to load, and most commands read no file
 
-    lines = list(islice(filter(str.strip, read_lines(file)), _SAMPLE_ROWS))
+    lines = list(islice(filter(str.strip, read_lines(file)), headers.SAMPLE_ROWS))
     if lines and (hint := _SEP_LINE.fullmatch(lines[0])):
         return _given_delimiter(hint[1])
     # Only the layout is shown to the sniffer, whose patterns for values can take minutes.
@@ -79,25 +76,10 @@ def _detect_delimiter(file: TextIO) -> str:
     dialect = clevercsv.Detector().detect(layout or "x", delimiters=candidates or _DELIMITERS)
     if dialect and dialect.delimiter:
         return dialect.delimiter
-    return "\t" if Path(file.name).suffix.lower() == ".tsv" else ","
+    return "\t" if ".tsv" in Path(file.name.lower()).suffixes else ","
 
 
-def _check_header(
-    path: Path, line: int, header: list[str], below: list[str], id_column: str
-) -> None:
-    if len(header) > MAX_FIELDS:
-        raise error_at(path, line, TOO_MANY_FIELDS)
-    if headers.names_column(header, id_column):
-        return
-    if headers.spans_columns(header, below):
-        cause = "the header may take two rows: keep one row, with a name for every column"
-        raise error_at(path, line, cause)
-    if headers.holds_values(header):
-        cause = "this looks like a record: put a header that names each column in words above it"
-        raise error_at(path, line, cause)
-
-
-def _fitted(path: Path, line: int, cells: list[str], width: int) -> list[str]:
+def _fitted(path: str, line: int, cells: list[str], width: int) -> list[str]:
     """Many programs leave out a row's last empty cells, or add some."""
     counts = f"the header has {width} cells and this row has {len(cells)}"
     if "".join(cells[width:]).strip():
@@ -109,7 +91,7 @@ def _fitted(path: Path, line: int, cells: list[str], width: int) -> list[str]:
 
 def _split_rows(file: TextIO, delimiter: str, spaced: bool) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank, each with the line on which it starts."""
-    path = Path(file.name)
+    path = file.name
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RAW_BYTES))
     row_lines: list[str] = []
     start = 1
@@ -141,7 +123,7 @@ def _split_rows(file: TextIO, delimiter: str, spaced: bool) -> Iterator[tuple[in
 
 
 def _split_loosely(
-    path: Path, start: int, row_lines: list[str], delimiter: str, spaced: bool
+    path: str, start: int, row_lines: list[str], delimiter: str, spaced: bool
 ) -> list[str]:
     """Text after a closing quote, as in `"Big" Jim`, is harmless if the row is one line."""
     if '\\"' in row_lines[-1]:

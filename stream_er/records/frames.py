@@ -1,14 +1,17 @@
 """Rows from data frames. Neither pandas nor polars is imported: they need not be installed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from stream_er.errors import InputError
 from stream_er.records.headers import unique_names
 
 BATCH_ROWS = 1024  # how many rows are Python objects at one time
+_INFINITIES = pa.array([2**63 - 1, 1 - 2**63])  # as DuckDB and PostgreSQL write such times
+_UNREADABLE = (OverflowError, ValueError, KeyError)
 
 
 def frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
@@ -20,15 +23,36 @@ def frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
     except (TypeError, pa.ArrowInvalid):
         kind = type(frame).__name__
         raise InputError(f"expected a pandas, polars or Arrow data frame, not {kind}") from None
-    return (row for batch in batches for row in arrow_rows(batch))
+    return arrow_rows(batches)
 
 
-def arrow_rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any]]:
-    names = unique_names(batch.schema.names)
-    for start in range(0, batch.num_rows, BATCH_ROWS):
-        columns = map(_arrow_values, batch.slice(start, BATCH_ROWS).columns)
-        for values in zip(*columns, strict=True):
-            yield dict(zip(names, values, strict=True))
+def arrow_rows(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+    done = 0
+    for batch in batches:
+        names = unique_names(batch.schema.names)
+        for start in range(0, batch.num_rows, BATCH_ROWS):
+            part = batch.slice(start, BATCH_ROWS)
+            try:
+                columns = list(map(_arrow_values, part.columns))
+            except _UNREADABLE:
+                _refuse_first_unreadable(part, done)
+                raise
+            for values in zip(*columns, strict=True):
+                yield dict(zip(names, values, strict=True))
+            done += part.num_rows
+
+
+def _refuse_first_unreadable(batch: pa.RecordBatch, rows_before: int) -> None:
+    """Arrow converts whole columns, and does not say at which cell it failed."""
+    for row in range(batch.num_rows):
+        for name, column in zip(batch.schema.names, batch.columns, strict=True):
+            try:
+                _arrow_values(column.slice(row, 1))
+            except _UNREADABLE as error:
+                cause = f"a value that cannot be read as {column.type}"
+                if isinstance(error, OverflowError):
+                    cause = "a date that is infinite, or outside the years 1 to 9999: make it null"
+                raise InputError(f"row {rows_before + row + 1}: {name!r} holds {cause}") from None
 
 
 def _arrow_values(column: pa.Array) -> list[Any]:
@@ -37,6 +61,8 @@ def _arrow_values(column: pa.Array) -> list[Any]:
         # Kept narrow, so that 0.1 prints as 0.1 and a rounded id can be told.
         return list(column.to_numpy(zero_copy_only=False))
     if pa.types.is_timestamp(kind) and kind.unit == "ns":  # finer than Python's datetime
+        if pc.any(pc.is_in(column.cast(pa.int64()), _INFINITIES)).as_py():
+            raise OverflowError
         column = column.cast(pa.timestamp("us", kind.tz), safe=False)
     return column.to_pylist(maps_as_pydicts="strict")
 

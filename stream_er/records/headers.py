@@ -1,11 +1,16 @@
 """Which row of a table is its header, and what its columns are called."""
 
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from statistics import median_high
 
+from stream_er.errors import InputError
+from stream_er.records.record import MAX_FIELDS, TOO_MANY_FIELDS
 from stream_er.records.scalars import clean_text
 
+SAMPLE_ROWS = 50  # from which a file's layout is worked out
+_log = logging.getLogger(__name__)
 # A number, a date, a phone number or an email address.
 _VALUE = re.compile(r"[-+(]?\d[-\d\s.,:/()]*|\S+@\S+\.\w+")
 
@@ -24,19 +29,35 @@ def header_position(rows: Sequence[Sequence[str]], id_column: str) -> int:
     return len(rows) - 1
 
 
+def check_header(rows: Sequence[Sequence[str]], position: int, id_column: str, place: str) -> None:
+    """Refuses a header that would lose a record or misname columns. `place` is for messages."""
+    header, below = rows[position], rows[position + 1] if position + 1 < len(rows) else [""]
+    if len(header) > MAX_FIELDS:
+        raise InputError(f"{place}: {TOO_MANY_FIELDS}")
+    if not names_column(header, id_column):
+        if _spans_columns(header, below):
+            cause = "the header may take two rows: keep one row, with a name for every column"
+            raise InputError(f"{place}: {cause}")
+        if _holds_values(header):
+            cause = "put a header that names each column in words above it"
+            raise InputError(f"{place}: this looks like a record: {cause}")
+    if position:
+        _log.warning("%s is the header, and what is above it is skipped", place)
+
+
 def names_column(row: Sequence[str], column: str) -> bool:
     return column.strip().casefold() in (cell.strip().casefold() for cell in row)
 
 
-def holds_values(row: Sequence[str]) -> bool:
+def _holds_values(row: Sequence[str]) -> bool:
     """Whether a supposed header looks like a record, which would be lost if taken for one."""
     return any(_VALUE.fullmatch(cell.strip()) for cell in row)
 
 
-def spans_columns(row: Sequence[str], below: Sequence[str]) -> bool:
+def _spans_columns(row: Sequence[str], below: Sequence[str]) -> bool:
     """Whether `row` looks like merged cells over groups of the names in the row below."""
     has_gap = not all(cell.strip() for cell in row[1 : _reach(row)])
-    return has_gap and all(cell.strip() for cell in below) and not holds_values(below)
+    return has_gap and all(cell.strip() for cell in below) and not _holds_values(below)
 
 
 def unique_names(header: Iterable[str]) -> list[str]:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any, TextIO
 
 from stream_er.errors import InputError
@@ -26,7 +25,7 @@ def json_rows(file: TextIO, id_column: str) -> _Rows:
     first_rows = list(islice(rows, 2))
     if len(first_rows) == 1 and _is_envelope(first_rows[0][1], id_column):
         cause = "one object wraps a list of records: save that list alone, or as JSON Lines"
-        raise error_at(Path(file.name), first_rows[0][0], cause)
+        raise error_at(file.name, first_rows[0][0], cause)
     yield from first_rows
     yield from rows
 
@@ -44,13 +43,12 @@ def _line_objects(file: TextIO) -> _Rows:
             try:
                 row = parse_json(line.encode())
             except InputError as error:
-                raise error_at(Path(file.name), number, error) from None
+                raise error_at(file.name, number, error) from None
             yield number, row
 
 
 def _spread_objects(file: TextIO) -> _Rows:
     """Decodes from a sliding window, since an array's lines say nothing about its items."""
-    path = Path(file.name)
     decode = json.JSONDecoder().raw_decode
     file.seek(0)
     text, position, line = "", 0, 1
@@ -74,15 +72,15 @@ def _spread_objects(file: TextIO) -> _Rows:
                     error.msg.startswith("Unterminated") and file.read(1)
                 )
                 if cut_short:
-                    raise error_at(path, line, TOO_LARGE) from None
+                    raise error_at(file.name, line, TOO_LARGE) from None
                 line += text.count("\n", position, error.pos)
-                raise error_at(path, line, json_error(error)) from None
+                raise error_at(file.name, line, json_error(error)) from None
             except (ValueError, RecursionError) as error:
-                raise error_at(path, line, json_error(error)) from None
+                raise error_at(file.name, line, json_error(error)) from None
             if not isinstance(row, dict):
-                raise error_at(path, line, "each record must be a JSON object, such as {...}")
+                raise error_at(file.name, line, "each record must be a JSON object, such as {...}")
             yield line, row
         line += text.count("\n", position, end)
         position = end
     if in_array:
-        raise error_at(path, line, "the array is not closed: the file may have been cut short")
+        raise error_at(file.name, line, "the array is not closed: the file may have been cut short")

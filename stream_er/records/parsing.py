@@ -26,6 +26,7 @@ from stream_er.records.record import (
 )
 from stream_er.records.scalars import clean_text, key_text, scalar_text
 
+NO_COLUMN = "\0"  # a name that no column has
 _decode_json = msgspec.json.Decoder().decode
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _PLAIN_SCALARS = frozenset({float, bool, date, datetime})

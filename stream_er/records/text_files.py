@@ -3,8 +3,8 @@
 import logging
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import TextIO
+from io import TextIOWrapper
+from typing import BinaryIO, TextIO
 
 from stream_er.errors import InputError
 from stream_er.records.record import MAX_RAW_BYTES, TOO_LARGE
@@ -14,17 +14,24 @@ _SAMPLE_BYTES = 64 * 1024
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
-def error_at(path: Path, line: int, cause: object) -> InputError:
-    return InputError(f"{path}, line {line}: {cause}")
+class _TextFile(TextIOWrapper):
+    name = ""  # as the user knows it, though the bytes may come from a copy
 
 
-def open_text(path: Path, encoding: str | None) -> TextIO:
+def error_at(name: str, line: int, cause: object) -> InputError:
+    return InputError(f"{name}, line {line}: {cause}")
+
+
+def open_text(raw: BinaryIO, name: str, encoding: str | None) -> TextIO:
     """Bytes that do not decode are kept as surrogates, for `check_decoded` to name their line."""
-    encoding = encoding or _detect_encoding(path)
+    encoding = encoding or _detect_encoding(raw, name)
+    raw.seek(0)
     try:
-        return path.open(encoding=encoding, errors="surrogateescape", newline="")
+        file = _TextFile(raw, encoding, errors="surrogateescape", newline="")
     except LookupError:
-        raise InputError(f"{path}: there is no text encoding named {encoding!r}") from None
+        raise InputError(f"{name}: there is no text encoding named {encoding!r}") from None
+    file.name = name
+    return file
 
 
 def check_decoded(text: str, file: TextIO, line: int) -> None:
@@ -32,7 +39,7 @@ def check_decoded(text: str, file: TextIO, line: int) -> None:
     if not text.isascii() and (found := _UNDECODED.search(text)):
         line += text.count("\n", 0, found.start())
         cause = f"the text is not valid {file.encoding}: correct it, or set input.encoding"
-        raise error_at(Path(file.name), line, cause)
+        raise error_at(file.name, line, cause)
 
 
 def read_lines(file: TextIO) -> Iterator[str]:
@@ -42,7 +49,7 @@ def read_lines(file: TextIO) -> Iterator[str]:
     while line := file.readline(MAX_RAW_BYTES + 1):
         number += 1
         if len(line) > MAX_RAW_BYTES:
-            raise error_at(Path(file.name), number, TOO_LARGE)
+            raise error_at(file.name, number, TOO_LARGE)
         if not line.isascii():
             check_decoded(line, file, number)
             line = line.lstrip("\ufeff")  # files that were joined have a BOM at each join
@@ -50,28 +57,27 @@ def read_lines(file: TextIO) -> Iterator[str]:
             yield line
 
 
-def _detect_encoding(path: Path) -> str:
+def _detect_encoding(raw: BinaryIO, name: str) -> str:
     import chardet  # slow to load, and most commands read no file
 
     encoding = chardet.detect(
-        _telling_lines(path), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
+        _telling_lines(raw), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )["encoding"]
     if encoding is None:
-        raise InputError(f"{path}: not CSV, JSON or Parquet; if it is text, set input.encoding")
+        raise InputError(f"{name}: not a known format; if it is text, set input.encoding")
     if not encoding.startswith(("utf", "ascii")):
-        _log.warning("%s: read as %s; if that is wrong, set input.encoding", path, encoding)
+        _log.warning("%s: read as %s; if that is wrong, set input.encoding", name, encoding)
     return encoding
 
 
-def _telling_lines(path: Path) -> bytes:
+def _telling_lines(raw: BinaryIO) -> bytes:
     """The first lines that are not plain ASCII. A file's only accent may be on its last line."""
     sample = b""
-    with path.open("rb") as file:
-        while len(sample) < _SAMPLE_BYTES and (block := file.read(_SAMPLE_BYTES)):
-            block += file.readline(MAX_RAW_BYTES)
-            if block.count(0) > len(block) // 8:  # UTF-16 pads plain ASCII with NULs
-                sample += block
-            elif not block.isascii():
-                lines = block.replace(b"\0", b" ").splitlines(keepends=True)
-                sample += b"".join([line for line in lines if not line.isascii()])
+    while len(sample) < _SAMPLE_BYTES and (block := raw.read(_SAMPLE_BYTES)):
+        block += raw.readline(MAX_RAW_BYTES)
+        if block.count(0) > len(block) // 8:  # UTF-16 pads plain ASCII with NULs
+            sample += block
+        elif not block.isascii():
+            lines = block.replace(b"\0", b" ").splitlines(keepends=True)
+            sample += b"".join([line for line in lines if not line.isascii()])
     return sample

@@ -8,20 +8,13 @@ import msgspec
 
 from stream_er.errors import SettingsError
 from stream_er.records import Rules
+from stream_er.records.tables import InputSettings
 from stream_er.settings.kafka import KafkaSettings
 from stream_er.settings.security import repr_hiding
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
-
-
-class InputSettings(_Section, frozen=True):
-    id_column: str = "id"
-    source_column: str = "source"
-    # For text files. Unset, each is worked out from the file.
-    encoding: str | None = None
-    delimiter: str | None = None
 
 
 class StoreSettings(_Section, frozen=True):

@@ -1,6 +1,8 @@
 import gzip
 import json
+import lzma
 import tracemalloc
+from datetime import datetime
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -85,7 +87,8 @@ REFUSED = {
     "line 2: this record has an id": '{"name": "Mia"}\n' + LINES,
     "line 1: the array is not closed": json.dumps(ROWS)[:-1],
     "line 1: one object wraps a list": json.dumps({"results": ROWS}),
-    "compressed": gzip.compress(CLEAN.encode(), mtime=0),
+    "not by gzip or zstd": lzma.compress(CLEAN.encode()),
+    "[Tt]runcated": gzip.compress(CLEAN.encode())[:-20],
     "workbook": b"PK\x03\x04",
     "not a readable Parquet file": b"PAR1\x15 cut short",
     "empty": b"",
@@ -115,14 +118,14 @@ def test_a_missing_file_or_column_is_an_error(save, tmp_path):
             list(read_records(save(CLEAN), **{option: "ref"}))
 
 
-def test_made_ids_follow_the_content_and_not_the_name(save):
+def test_made_ids_follow_the_values_and_not_the_position(save):
     def ids(content):
         return [record.key.id for record in read_records(save(content))]
 
     first = ids("name\nAda\nAda\n")
     assert len(set(first)) == 2
     assert ids("name\nAda\nAda\n") == first
-    assert not set(first) & set(ids("name\nAda\nTom\n"))
+    assert set(first) & set(ids("name\nTom\nAda\n")) == {first[0]}
 
 
 @pytest.mark.parametrize("value", ["1|2|3|4|5|6", "a;b;c", "http://" + "a." * 5000], ids=len)
@@ -173,3 +176,20 @@ def test_a_file_is_not_held_in_memory(save, form):
         assert tracemalloc.get_traced_memory()[1] < len(text) * 0.7
     finally:
         tracemalloc.stop()
+
+
+def test_int96_dates_keep_their_year(tmp_path):
+    days = [datetime(9999, 12, 31), datetime(1500, 1, 1), datetime(1980, 2, 11, 10, 30)]
+    table = pa.table({"id": [1, 2, 3], "until": pa.array(days, pa.timestamp("us"))})
+    pq.write_table(table, path := tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
+    found = [record.values["until"] for record in read_records(path)]
+    assert found == ["9999-12-31", "1500-01-01", "1980-02-11T10:30:00"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("us"), pa.timestamp("ns")], ids=str)
+def test_an_infinite_date_is_named_by_row_and_column(tmp_path, kind, sign):
+    until = pa.array([0] * 1500 + [sign * (2 ** (kind.bit_width - 1) - 1)], kind)
+    pq.write_table(pa.table({"id": range(1501), "until": until}), tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="t.parquet, row 1501: 'until' holds a date that is inf"):
+        list(read_records(tmp_path / "t.parquet"))

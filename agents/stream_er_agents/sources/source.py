@@ -7,7 +7,7 @@ import msgspec
 from stream_er.engine.log import Delete, Put
 from stream_er.errors import InputError
 from stream_er.records import RecordKey, to_record
-from stream_er.records.parsing import find_column, flatten
+from stream_er.records.parsing import NO_COLUMN, find_column, flatten
 from stream_er.records.scalars import key_text
 from stream_er.settings.kafka import InputTopic
 from stream_er_agents.messages.wire import Received, sent_at
@@ -19,7 +19,6 @@ from stream_er_agents.sources.payloads import Payload, read_json, read_plain_key
 if TYPE_CHECKING:
     from stream_er_agents.sources.registry import Registry
 
-_NO_COLUMN = "\0"  # no column keeps this name
 _DELETED = "__deleted"  # marks a delete among Debezium's flattened rows
 _SCHEMA_HEADERS = ("__key_schema_id", "__value_schema_id")
 
@@ -63,8 +62,8 @@ class SourceTopic:
             self._declared(row) if self._declared else row,
             default_source=self.name,
             default_id=record_id,
-            id_column=_NO_COLUMN if record_id else self._id_field,
-            source_column=_NO_COLUMN,
+            id_column=NO_COLUMN if record_id else self._id_field,
+            source_column=NO_COLUMN,
         )
         return Put(record, sent_at(message), origin=origin)
 

@@ -8,8 +8,8 @@ from aiohttp import web
 
 from stream_er.errors import InputError
 from stream_er.records import RecordKey
-from stream_er.records.inputs import as_key
 from stream_er.records.record import MAX_KEY_LENGTH
+from stream_er.records.tables import as_key
 from stream_er.web.guards import as_json
 from stream_er.web.service import Service
 
