@@ -41,7 +41,7 @@ from tests.kafka.harness import Command, Service
 ADAPTATION_RECORDS = 10_000
 STANDBY_SECONDS = 7  # for it to copy the last changes, which is part of its cost
 PAGE = 4096
-STAGES = ("intake", "resolver", "shards")
+STAGES = ("intake", "embed", "probe", "score", "resolver", "shards")
 
 
 def adapted_bundle(records: Sequence[Record], rules: Rules, path: Path) -> Path:

@@ -10,9 +10,9 @@ import logging
 import os
 import signal
 import time
-from collections.abc import AsyncGenerator
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from contextlib import AsyncExitStack, closing
+from collections.abc import AsyncGenerator, AsyncIterator
+from concurrent.futures import wait
+from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -25,27 +25,29 @@ from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply, Request
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er_agents.agents.app import Agents, feed
-from stream_er_agents.agents.consume import Intake
-from stream_er_agents.agents.resolve import LogResolver
-from stream_er_agents.agents.shard import REPLIES, ShardHost
-from stream_er_agents.agents.upkeep import Upkeep, watch
-from stream_er_agents.context import WorkerContext, until_first_ends
+from stream_er_agents.agents.app import AgentApp
+from stream_er_agents.agents.consume import Intake, consume
+from stream_er_agents.agents.pipeline import AgentPipeline
+from stream_er_agents.agents.resolve import LogResolver, resolve
+from stream_er_agents.agents.shard import ShardBatch, ShardHost, shard
+from stream_er_agents.agents.upkeep import add_follower_timers, add_resolver_timers
+from stream_er_agents.concurrency import CLOSE_SECONDS, Threads, WorkThread, until_first_ends
+from stream_er_agents.context import WorkerContext
 from stream_er_agents.errors import ServiceError, SupersededError
-from stream_er_agents.golden import GoldenPublisher
 from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.changelog import Replica
-from stream_er_agents.kafka.clients import CLOSE_SECONDS
 from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.kafka.group import Group, while_resolving, worker_name
-from stream_er_agents.kafka.inputs import Fetched, Inputs
+from stream_er_agents.kafka.inputs import Inputs
 from stream_er_agents.kafka.log import Log
-from stream_er_agents.kafka.rpc import Delivery, Outbox, ShardLink, inbox
+from stream_er_agents.kafka.rpc import REPLIES, Delivery, Outbox, ShardLink, inbox
 from stream_er_agents.kafka.status import last_checkpoint
 from stream_er_agents.messages.rpc import RelayedRequest, RelayedResponse
 from stream_er_agents.web.server import WebServer
 
 logger = logging.getLogger(__name__)
+
+_FINISH_SECONDS = 10
 
 
 def run_worker(settings: Settings, directory: Path) -> None:
@@ -75,45 +77,49 @@ def run_worker(settings: Settings, directory: Path) -> None:
 def _join(settings: Settings, store: Store, cluster: Cluster, stopping: asyncio.Event) -> None:
     """Nothing in memory outlasts this, so whatever a stale worker believed is forgotten."""
 
-    async def work(store_thread: Executor, shard_thread: Executor) -> None:
+    async def work() -> None:
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(_report_unawaited)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, stopping.set)
         async with AsyncExitStack() as stack:
             group = Group(cluster, worker_name(store.directory))
-            agents = await stack.enter_async_context(Agents(cluster, store.directory))
             sender = await clients.started(stack, clients.producer(cluster))
             replica = Replica(store, cluster)
-            context = WorkerContext(settings, cluster, replica, group, agents, sender, store_thread)
-            await _Worker(context, shard_thread).run(stopping)
+            context = WorkerContext(settings, cluster, replica, group, sender, threads)
+            await _Worker(context).run(stopping)
 
-    with ThreadPoolExecutor(1, "store") as first, ThreadPoolExecutor(1, "shards") as second:
+    with ExitStack() as pools:
+        threads = Threads(*(pools.enter_context(WorkThread(name)) for name in Threads._fields))
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
-            asyncio.run(work(first, second))
+            asyncio.run(work())
         finally:
             signal.signal(signal.SIGTERM, on_terminate)  # a closed loop leaves the default
-        if wait([first.submit(int), second.submit(int)], CLOSE_SECONDS).not_done:
+        if wait([thread.submit(int) for thread in threads], CLOSE_SECONDS).not_done:
             logger.info("Stopped, leaving work that the next start takes up")
             os._exit(0)  # a thread cannot be interrupted, and a recovery may take minutes
 
 
 class _Worker:
-    def __init__(self, context: WorkerContext, shard_thread: Executor) -> None:
-        outbox = Outbox(context.sender, context.cluster.topics.to_resolver, context.name)
+    """One membership of the group: the shards, and the role of follower or resolver."""
+
+    def __init__(self, context: WorkerContext) -> None:
         self._context = context
-        self._host = ShardHost(context.group, outbox, shard_thread)
-        self._web = WebServer(context, outbox)
+        self._outbox = Outbox(context.sender, context.cluster.topics.to_resolver, context.name)
+        self._host = ShardHost(context.group, self._outbox)
+        self._web = WebServer(context, self._outbox)
         self._leader = Leader(context, self._web)
 
     async def run(self, stopping: asyncio.Event) -> None:
-        cluster = self._context.cluster
+        context, cluster = self._context, self._context.cluster
+        app = AgentApp(cluster.settings, context.replica.store.directory)
+        to_shard = app.agent(shard, self._host, context.threads.tables, self._outbox)
         # It reads before it joins, so a shard misses nothing that follows its announcement.
-        async with inbox(cluster, cluster.topics.from_resolver, self._is_mine) as calls:
-            await until_first_ends(
-                self._context.group.stay_joined(),
-                self._read(calls),
+        async with inbox(cluster, cluster.topics.from_resolver, self._is_mine) as deliveries:
+            await app.run(
+                context.group.stay_joined(),
+                to_shard.feed(self._shard_batches(deliveries)),
                 self._host.follow_assignment(),
                 self._follow_then_lead(),
                 self._finish(stopping),
@@ -122,25 +128,26 @@ class _Worker:
     def _is_mine(self, address: str) -> bool:
         return address == self._context.name or address in self._host.shards
 
-    async def _read(self, calls: AsyncGenerator[Delivery, None]) -> None:
-        async def take(delivery: Delivery) -> None:
-            addresses, call = delivery
-            if isinstance(call, Request):
-                await self._host.answer(addresses, call)
-            elif isinstance(call, RelayedResponse):
-                self._web.deliver(call)
-
-        await feed(self._context.agents.matcher, calls, take)
+    async def _shard_batches(
+        self, deliveries: AsyncIterator[Delivery]
+    ) -> AsyncGenerator[ShardBatch, None]:
+        """The responses to relayed HTTP requests come on the same topic, and are passed on here."""
+        async for addresses, content in deliveries:
+            if isinstance(content, Request):
+                yield ShardBatch(addresses, content)
+            elif isinstance(content, RelayedResponse):
+                self._web.deliver(content)
 
     async def _follow_then_lead(self) -> None:
-        group = self._context.group
+        context, group = self._context, self._context.group
         await group.until(lambda assignment: assignment.round)
         try:
             if not group.assignment.resolves:
                 await self._web.open_relay()
                 logger.info("Serving beside the resolver of %s", group.assignment.resolver)
-                promotion = group.until(lambda assignment: assignment.resolves)
-                await until_first_ends(promotion, follow_changelog(self._context))
+                app = AgentApp(context.settings.kafka, context.replica.store.directory)
+                add_follower_timers(app, context)
+                await app.run(group.until(lambda assignment: assignment.resolves))
             await until_first_ends(self._leader.lead(), while_resolving(group))
         finally:
             await self._web.close_relay()
@@ -156,9 +163,6 @@ def _report_unawaited(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) 
         loop.default_exception_handler(context)
 
 
-_FINISH_SECONDS = 10
-
-
 class Leader:
     """The worker's life as the resolver: take over the log, recover the state, and serve."""
 
@@ -171,17 +175,19 @@ class Leader:
 
     async def lead(self) -> None:
         cluster, addresses = self._context.cluster, (REPLIES, self._context.name)
-        async with inbox(cluster, cluster.topics.to_resolver, addresses.__contains__) as calls:
+        async with inbox(cluster, cluster.topics.to_resolver, addresses.__contains__) as deliveries:
 
-            async def read_calls() -> None:
-                async for _, call in calls:
-                    if isinstance(call, Reply):
-                        self._take_reply(call)
-                    elif isinstance(call, RelayedRequest):
-                        self._web.answer(call, self._outbox)
+            async def read_deliveries() -> None:
+                async for _, content in deliveries:
+                    if isinstance(content, Reply):
+                        self._take_reply(content)
+                    elif isinstance(content, RelayedRequest):
+                        self._web.answer(content, self._outbox)
 
             try:
-                await until_first_ends(self._resolve(), read_calls(), self._link.post_requests())
+                await until_first_ends(
+                    self._resolve(), read_deliveries(), self._link.post_requests()
+                )
             finally:
                 self._link.close()
                 metrics.forget_engine()
@@ -200,64 +206,41 @@ class Leader:
         self._link.deliver(reply)
 
     async def _resolve(self) -> None:
-        context = self._context
+        context, threads = self._context, self._context.threads
         settings, cluster, replica = context.settings, context.cluster, context.replica
         async with AsyncExitStack() as stack:
             # Taking the log's transactional id fences any other resolver and ends its open
             # transaction. Only after that is the changelog's end final.
             committer = await clients.started(stack, clients.producer(cluster, cluster.topics.log))
-            checkpoint = await context.with_store(replica.catch_up)
+            checkpoint = await threads.store.run(replica.catch_up)
             # From the clock too, so that it rises even if the changelog is made again.
             term = self._term = max(checkpoint.term + 1, round(time.time() * 1000))
-            intake = Intake(settings, checkpoint.positions)
-            engine = await context.with_store(lambda: self._load(term))
-
+            engine = await threads.store.run(self._load, term)
             log = Log(cluster, await clients.started(stack, clients.producer(cluster)), term)
-            upkeep = Upkeep(engine, log, settings)
-            golden = GoldenPublisher(engine, settings, str(cluster.stream(cluster.topics.golden)))
-            resolver = self._resolver = LogResolver(engine, log, upkeep, golden, committer, context)
-            # Before any shard or the log hears of the term, so the next resolver's is higher.
-            await resolver.begin_term()
-            await context.with_store(engine.warm_up)
-            await upkeep.log_rules()
-            inputs = Inputs(cluster, checkpoint.positions, intake.decoders)
-            await self._web.open_console(stack, inputs, log, resolver)
 
-            async def take_in(batch: list[Fetched]) -> None:
-                await log.append_spans(intake.spans(batch))
+            app = AgentApp(settings.kafka, replica.store.directory)
+            pipeline = AgentPipeline(app, threads.embed, threads.tables)
+            stack.callback(pipeline.close)
+            resolver = self._resolver = LogResolver(engine, pipeline, log, committer, context)
+            intake = Intake(settings, checkpoint.positions)
+            inputs = Inputs(cluster, checkpoint.positions, intake.decoders)
+            to_consume = app.agent(consume, intake, log)
+            to_resolve = app.agent(resolve, resolver, log)
+            add_resolver_timers(app, context, resolver, inputs, log, committer)
+            await resolver.start()
+            await self._web.open_console(stack, inputs, log, resolver)
 
             # A batch makes many short-lived objects, and each full collection would stall it.
             gc.freeze()
             stack.callback(gc.unfreeze)
             logger.info("Serving %d records with model %s", len(engine), engine.model.version)
-            log_batches = log.batches(checkpoint.positions.get(str(log.stream), 0))
-            await until_first_ends(
-                feed(context.agents.resolver, log_batches, resolver.handle),
-                feed(context.agents.intake, inputs.batches(), take_in),
-                watch(cluster, inputs, lambda: resolver.committed, [log.stream, replica.stream]),
+            await app.run(
+                to_consume.feed(inputs.batches()),
+                to_resolve.feed(log.batches(checkpoint.positions.get(str(log.stream), 0))),
+                pipeline.forward_records(),
             )
 
     def _load(self, term: int) -> Engine:
         settings, count = self._context.settings, self._context.settings.kafka.shards
         shards = Shards(count, self._link, term) if count > 1 else None
         return Engine(self._context.replica.store, settings, shards)
-
-
-_FOLLOW_SECONDS = 5
-
-
-async def follow_changelog(context: WorkerContext) -> None:
-    """The standby keeps up so as to take over quickly, and any other copy so as to erase."""
-    while True:
-        if context.group.assignment.stands_by or not context.replica.is_empty:
-            try:
-                await context.with_store(lambda: _refresh(context.replica))
-            except ServiceError as error:  # its shards can serve without it
-                logger.warning("The store is falling behind: %s", error)
-        await asyncio.sleep(_FOLLOW_SECONDS)
-
-
-def _refresh(replica: Replica) -> None:
-    replica.catch_up()
-    if replica.purge_is_due():
-        replica.purge()

@@ -27,7 +27,9 @@ def without_deduplication() -> None:
     from msgspec.structs import replace
 
     from stream_er.engine import Engine
+    from stream_er_agents.messages.frames import Span
 
+    Span.starting_at = lambda span, position: replace(span, end=max(position, span.end))
     apply = Engine.apply
     Engine.apply = lambda engine, entries: apply(engine, [replace(e, origin=None) for e in entries])
 

@@ -18,7 +18,7 @@ def logged_entries(service):
             for span in frame.spans:
                 if span.start <= (position := positions.get(span.stream, 0)):
                     positions[span.stream] = max(position, span.end)
-                    yield from span.entries
+                    yield from (entry for entry in span.entries if entry.origin[1] >= position)
 
 
 def assert_outputs_equal_a_replay(service, shards):

@@ -180,7 +180,7 @@ def test_metrics_count_records_and_not_those_sent_through_the_log_again(records)
     before, (a, b, c) = values(), (record.key for record in records[:3])
     puts = [Put(record, n, origin=("s", n + 1)) for n, record in enumerate(records[:3])]
     applied = BatchMetrics()
-    applied.add(Span("s", 0, 5, [*puts], skipped=[0, 4]), position=2)
+    applied.add(Span("s", 0, 5, [*puts], skipped=[0, 4]).starting_at(2))
     matches = [MatchEvent(2, other, c, 1, "m", False) for other in (a, b)]
     applied.count([EntityEvent(1, "changed", [c], None, "e1", "m"), *matches])
     assert [now - then for now, then in zip(values(), before, strict=True)] == [*names.values()]

@@ -14,7 +14,6 @@ from stream_er.errors import StoreError
 from stream_er.queries.consistency import check
 from stream_er.records import Record, RecordKey
 from stream_er.storage import Store
-from stream_er_agents.agents.app import Job
 from stream_er_agents.errors import SupersededError
 from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.changelog import Replica
@@ -22,7 +21,7 @@ from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.kafka.log import Log
 from stream_er_agents.kafka.status import last_checkpoint
 from stream_er_agents.messages import chunks
-from stream_er_agents.messages.frames import Frame, Span, encode_frame
+from stream_er_agents.messages.frames import Frame, Rejection, Span, encode_frame
 from stream_er_agents.sources.records import RecordMessages
 from tests.kafka.harness import copy_of
 
@@ -95,17 +94,21 @@ def test_a_failed_send_commits_nothing(service, records):
     assert_holds_exactly(service, records[:100])
 
 
-def test_a_batch_that_cancels_itself_does_not_pass_for_done():
-    async def work():
-        raise asyncio.CancelledError
+def test_a_dead_letter_is_not_applied_when_a_restart_brings_other_settings(service):
+    """The last worker logged a rejection, and died before it was committed."""
+    topics = service.topics
+    service.worker().stop()
+    service.send(topics.records, {"number": "1", "name": "Ada Byron"}, partition=0)
+    span = Span(str(service.cluster.stream(topics.records)), 0, 1, [], [Rejection(0, "no id")])
+    frame = Frame("earlier", [span], term=last_checkpoint(service.cluster).term)
+    [(key, value)] = chunks.split(encode_frame(frame))
+    service.send(topics.log, value, key)
+    service.send(topics.records, {"number": "2", "name": "Grace Hopper"}, partition=0)
 
-    async def handle():
-        job = Job(work)
-        await job.run()
-        await job.outcome
-
-    with pytest.raises(SupersededError):
-        asyncio.run(handle())
+    service.worker(input__id_column="number")
+    service.settle()
+    assert [letter["offset"] for letter in service.values(topics.dead_letters)] == [0]
+    assert set(service.entities()) == {RecordKey("default", "2")}
 
 
 def test_a_frame_that_another_writer_breaks_into_is_missed_at_once(service, monkeypatch):

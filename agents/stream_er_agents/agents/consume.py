@@ -1,12 +1,17 @@
-"""Intake: input messages become log entries, or rejections. Nothing here depends on a model."""
+"""The consume agent: validates input messages, and appends them to the log as entries.
 
-from collections.abc import Mapping, Sequence
+A message that cannot be used goes into the log too, as a rejection, so that its dead letter commits
+with its offset. Nothing here depends on a model or on the store.
+"""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 from stream_er import metrics
 from stream_er.engine.log import Judge, Switch
 from stream_er.errors import InputError
 from stream_er.settings import Settings
 from stream_er_agents.kafka.inputs import Fetched
+from stream_er_agents.kafka.log import Log
 from stream_er_agents.messages.chunks import Assembler
 from stream_er_agents.messages.frames import Rejection, Span
 from stream_er_agents.messages.labels import decode_label
@@ -20,17 +25,23 @@ _KEPT_REASON = 500
 _LOST = "messages up to this offset were removed from the topic before they were read"
 
 
+async def consume(batches: AsyncIterator[list[Fetched]], intake: "Intake", log: Log) -> None:
+    """It acknowledges nothing: an input's position moves only when the resolve agent commits."""
+    async for batch in batches:
+        with metrics.stage("intake"):
+            spans = [intake.span(fetched) for fetched in batch]
+        await log.append_spans(spans)
+
+
 class Intake:
+    """Decodes each input partition's messages, in order, into spans of the log."""
+
     def __init__(self, settings: Settings, positions: Mapping[str, int]) -> None:
         self._topics = Topics.under(settings.kafka.prefix)
         self.decoders = Decoders(settings)
         self._positions = dict(positions)
         self._bundles: dict[str, Assembler] = {}
         self._refused_bundles: list[Rejection] = []
-
-    def spans(self, batch: Sequence[Fetched]) -> list[Span]:
-        with metrics.stage("intake"):
-            return [self.span(fetched) for fetched in batch]
 
     def span(self, fetched: Fetched) -> Span:
         stream = str(fetched.stream)

@@ -1,9 +1,13 @@
-"""The resolver: drives the engine over the log, and commits what comes of it."""
+"""The resolve agent: applies the log to the engine, and commits what comes of it.
+
+The engine has the matching agents score a batch's new records, and then settles the entities.
+"""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer
@@ -11,9 +15,9 @@ from aiokafka import AIOKafkaProducer
 from stream_er import metrics
 from stream_er.engine import Engine
 from stream_er.engine.events import Event, MatchEvent, ModelEvent, RefusalEvent
-from stream_er.engine.log import Entry, Put
+from stream_er.engine.log import Entry, Put, Rematch, Switch
 from stream_er.web.errors import UnavailableError
-from stream_er_agents.agents.upkeep import Upkeep
+from stream_er_agents.agents.pipeline import AgentPipeline
 from stream_er_agents.context import WorkerContext
 from stream_er_agents.errors import SupersededError
 from stream_er_agents.golden import GoldenPublisher
@@ -24,69 +28,91 @@ from stream_er_agents.messages.frames import Frame, Rejection, Span, decode_fram
 from stream_er_agents.messages.outputs import Outputs
 from stream_er_agents.messages.topics import Stream
 
-logger = logging.getLogger("stream_er_agents.worker.resolver")  # as the docs name it
-
+logger = logging.getLogger("stream_er_agents.worker.resolver")  # the name that the docs give
 _T = TypeVar("_T")
 
 
+async def resolve(batches: AsyncIterator[LogBatch], resolver: "LogResolver", log: Log) -> None:
+    async for batch in batches:
+        if batch.frames or resolver.has_own_work:
+            await resolver.apply_and_commit(batch)
+        log.mark_applied(batch.end)
+        await resolver.log_rematch_step(batch.end)
+
+
 class LogResolver:
-    """After any error the engine is ahead of its store, so it must be dropped."""
+    """The engine, with its checkpoint and its transactional producer.
+
+    After any error the engine is ahead of its store, so all of this must be dropped.
+    """
 
     def __init__(
         self,
         engine: Engine,
+        pipeline: AgentPipeline,
         log: Log,
-        upkeep: Upkeep,
-        golden: GoldenPublisher,
-        sender: AIOKafkaProducer,
+        committer: AIOKafkaProducer,
         context: WorkerContext,
     ) -> None:
-        self._engine = engine
-        self._replica = context.replica
-        self._log = log
-        self._upkeep = upkeep
-        self._golden = golden
-        self._applied = BatchMetrics()
-        self._topics = context.cluster.topics
-        self._nudge_seconds = context.settings.kafka.compaction_days * 86400 / 4
-        self._next_nudge = 0.0
-        self._sender = sender
-        self._in_thread = context.with_store
-        self._checkpoint = Checkpoint.load(context.replica.store)
-        self.committed = dict(self._checkpoint.positions)
-        self.on_committed: Callable[[list[Event]], None] = lambda events: None
+        self._engine, self._pipeline, self._log = engine, pipeline, log
+        self._committer = committer
+        self._settings, self._replica = context.settings, context.replica
+        self._topics, self._thread = context.cluster.topics, context.threads.store
+        golden_stream = context.cluster.stream(self._topics.golden)
+        self._golden = GoldenPublisher(engine, self._settings, str(golden_stream))
+        self._checkpoint = Checkpoint.load(self._replica.store)
         self._turn = asyncio.Lock()  # held while the engine is ahead of what is committed
         self._is_ahead = False
-        self._events: list[Event] = []
+        self._awaited = 0  # the log's offset after the last switch or rematch step of ours
+        self.committed = dict(self._checkpoint.positions)
+        self.on_committed: Callable[[list[Event]], None] = lambda events: None
+        engine.pipeline = pipeline
 
-    async def read(self, query: Callable[[Engine], _T]) -> _T:
-        """Ask the engine between two batches, so that only committed state is seen."""
+    @property
+    def has_own_work(self) -> bool:
+        """Whether there is something to commit even while the log is idle."""
+        return self._golden.is_sweeping
+
+    async def start(self) -> None:
+        # The term commits before any shard or the log hears of it, so the next one is higher.
+        # A new store has also staged its first model.
+        self._checkpoint.term = self._log.term
+        await self._commit(Outputs(self._topics))
+        await self._thread.run(self._engine.warm_up)
+        # Even if the store has these rules: the log may hold an earlier run's other rules.
+        self._awaited = await self._log.append_controls([Switch(rules=self._settings.rules)])
+
+    @asynccontextmanager
+    async def between_batches(self) -> AsyncIterator[None]:
+        """While this is held, the engine and the store have only what is committed."""
         async with self._turn:
             if self._is_ahead:
                 raise UnavailableError("the worker is stopping after a failed commit")
-            return await self._in_thread(lambda: query(self._engine))
+            yield
 
-    async def begin_term(self) -> None:
-        """A new store has also staged its first model."""
-        self._checkpoint.term = self._log.term
-        await self._commit(Outputs(self._topics))
+    async def read(self, query: Callable[[Engine], _T]) -> _T:
+        async with self.between_batches():
+            return await self._thread.run(query, self._engine)
 
     async def halt(self) -> None:
         """Returns between two batches, and lets no other begin."""
         await self._turn.acquire()
 
-    async def handle(self, batch: LogBatch) -> None:
-        if batch.frames or self._golden.is_sweeping:
-            async with self._turn:
-                self._is_ahead = True
-                outputs = await self._in_thread(lambda: self._apply(batch))
-                await self._commit(outputs)
-                self._is_ahead = False
-            self._applied.count(self._events)
-            self.on_committed(self._events)
-        self._log.mark_applied(batch.end)
-        await self._upkeep.log_due_entries(batch.end)
-        await self._help_erasure()
+    async def apply_and_commit(self, batch: LogBatch) -> None:
+        outputs, counted = Outputs(self._topics), BatchMetrics()
+        async with self.between_batches():
+            self._is_ahead = True
+            events = await self._thread.run_stage("resolver", self._apply, batch, outputs, counted)
+            await self._commit(outputs)
+            self._is_ahead = False
+        counted.count(events)
+        self.on_committed(events)
+
+    async def log_rematch_step(self, applied: int) -> None:
+        """One step is in the log at a time, so new records take turns with a rematch."""
+        if applied >= self._awaited and self._engine.rematching:
+            step = Rematch(self._settings.kafka.rematch_step)
+            self._awaited = await self._log.append_controls([step])
 
     async def _commit(self, outputs: Outputs) -> None:
         """The commit order. Kafka goes first, so the store can only ever be behind it.
@@ -101,36 +127,27 @@ class LogResolver:
         self._checkpoint.summary = Summary(len(engine), engine.model.version, waiting, started)
         self._checkpoint.stage(store)
         outputs.by_topic[changelog] = list(store.staged.items())
-        ends = await clients.transact(self._sender, outputs.by_topic)
-        await self._in_thread(lambda: self._replica.commit(ends[changelog], started))
+        ends = await clients.transact(self._committer, outputs.by_topic)
+        await self._thread.run(self._replica.commit, ends[changelog], started)
         self.committed = dict(self._checkpoint.positions)
         metrics.describe_engine(engine)
         metrics.DEAD_LETTERS.inc(len(outputs.by_topic[self._topics.dead_letters]))
 
-    async def _help_erasure(self) -> None:
-        if self._replica.purge_is_due():
-            await self._in_thread(self._replica.purge)
-        if time.time() >= self._next_nudge:
-            self._next_nudge = time.time() + self._nudge_seconds
-            await clients.close_segments(self._sender, self._topics.compacted)
-
-    @metrics.stage("resolver")
-    def _apply(self, batch: LogBatch) -> Outputs:
-        outputs = Outputs(self._topics)
+    def _apply(self, batch: LogBatch, outputs: Outputs, counted: "BatchMetrics") -> list[Event]:
         entries = []
-        self._applied = BatchMetrics()
         for payload in batch.frames:
-            entries += self._admit(decode_frame(payload), outputs)
-        self._events = self._engine.apply(entries)
-        for event in self._events:
+            entries += self._admit(decode_frame(payload), outputs, counted)
+        self._pipeline.begin_batch()
+        events = self._engine.apply(entries)
+        for event in events:
             outputs.add_event(event)
             self._report(event)
-        outputs.by_topic[self._topics.golden] = self._golden.messages(self._events)
+        outputs.by_topic[self._topics.golden] = self._golden.messages(events)
         self._checkpoint.positions[str(self._log.stream)] = batch.end
-        return outputs
+        return events
 
-    def _admit(self, frame: Frame, outputs: Outputs) -> list[Entry]:
-        """A frame's entries, without any that would jump over input not yet applied."""
+    def _admit(self, frame: Frame, outputs: Outputs, counted: "BatchMetrics") -> list[Entry]:
+        """A frame's entries, less those already settled and any that would jump over input."""
         if frame.term < self._checkpoint.log_term:
             return []  # from a worker that woke from a hang, and had yet to learn of its successor
         self._checkpoint.log_term = frame.term
@@ -140,15 +157,15 @@ class LogResolver:
             if span.start > position:
                 if frame.writer == self._log.writer:
                     raise SupersededError("the log lost a frame, so the inputs are read again")
-                continue  # this worker's intake sends it again, in order
-            entries += span.entries  # the engine drops those that it has applied
-            self._applied.add(span, position)
-            rejections = [item for item in span.rejections if item.offset >= position]
-            for rejection in rejections:
+                continue  # this worker's consume agent sends it again, in order
+            span = span.starting_at(position)
+            entries += span.entries
+            counted.add(span)
+            for rejection in span.rejections:
                 outputs.add_rejection(span.stream, rejection)
-            if rejections:
-                self._report_rejections(span.stream, rejections)
-            positions[span.stream] = max(position, span.end)
+            if span.rejections:
+                self._report_rejections(span.stream, span.rejections)
+            positions[span.stream] = span.end
         return entries
 
     def _report(self, event: Event) -> None:
@@ -171,17 +188,15 @@ class LogResolver:
 
 
 class BatchMetrics:
-    """A batch's input, without what a restart has sent through the log a second time."""
+    """What a batch adds to the metrics, once it is committed."""
 
     def __init__(self) -> None:
         self._entries: list[Entry] = []
         self._skipped = 0
 
-    def add(self, span: Span, position: int) -> None:
-        self._entries += (
-            entry for entry in span.entries if entry.origin and entry.origin[1] >= position
-        )
-        self._skipped += sum(offset >= position for offset in span.skipped)
+    def add(self, span: Span) -> None:
+        self._entries += span.entries
+        self._skipped += len(span.skipped)
 
     def count(self, events: Sequence[Event]) -> None:
         metrics.count_batch(self._entries, events)

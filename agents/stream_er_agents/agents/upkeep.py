@@ -1,17 +1,19 @@
-"""The entries that no input sends: rules, rematch steps and expiry."""
+"""What a worker does by the clock, on Faust's timers: expiry, erasure and watching the cluster."""
 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
 from contextlib import suppress
-from itertools import count
+
+from aiokafka import AIOKafkaProducer
 
 from stream_er import metrics
-from stream_er.engine import Engine
-from stream_er.engine.log import Entry, Expire, Rematch, Switch
-from stream_er.settings import Settings
+from stream_er.engine.log import Expire
+from stream_er_agents.agents.app import AgentApp
+from stream_er_agents.agents.resolve import LogResolver
+from stream_er_agents.context import WorkerContext
 from stream_er_agents.errors import ServiceError
+from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.cluster import OUTAGE_SECONDS, Cluster
 from stream_er_agents.kafka.inputs import Inputs
 from stream_er_agents.kafka.log import Log
@@ -19,80 +21,108 @@ from stream_er_agents.messages.topics import Stream
 
 logger = logging.getLogger(__name__)
 
+_CHECK_SECONDS = 1
+_FOLLOW_SECONDS = 5
 _EXPIRY_SECONDS = 60
+_REPEAT_REPORT_SECONDS = 10  # since a stale worker may have reported older positions
 
 
-class Upkeep:
-    def __init__(self, engine: Engine, log: Log, settings: Settings) -> None:
-        self._engine = engine
-        self._log = log
-        self._settings = settings
-        self._awaited = 0  # the log's offset after the last of these entries
-        self._next_expiry = 0.0
-
-    async def log_rules(self) -> None:
-        """Even if the store has these rules: the log may hold an earlier run's other rules."""
-        self._awaited = await self._log.append_controls([Switch(rules=self._settings.rules)])
-
-    async def log_due_entries(self, applied: int) -> None:
-        """One step is in the log at a time, so new records take turns with a rematch."""
-        if applied < self._awaited:
-            return
-        entries: list[Entry] = [*self._due_expiry()]
-        if self._engine.rematching:
-            entries.append(Rematch(self._settings.kafka.rematch_step))
-        if entries:
-            self._awaited = await self._log.append_controls(entries)
-
-    def _due_expiry(self) -> list[Expire]:
-        days, now = self._settings.store.retention_days, time.time()
-        if days is None or now < self._next_expiry:
-            return []
-        retention = days * 86400
-        self._next_expiry = now + min(_EXPIRY_SECONDS, retention / 10)
-        oldest = self._engine.oldest_change
-        return [Expire(now - retention)] if oldest is not None and oldest < now - retention else []
-
-
-_INTERVAL_SECONDS = 1
-_REPEAT_REPORT_EVERY = 10  # turns, since a stale worker may have reported older positions
-
-
-async def watch(
-    cluster: Cluster, inputs: Inputs, committed: Callable[[], Mapping[str, int]], own: list[Stream]
+def add_resolver_timers(
+    app: AgentApp,
+    context: WorkerContext,
+    resolver: LogResolver,
+    inputs: Inputs,
+    log: Log,
+    committer: AIOKafkaProducer,
 ) -> None:
-    """Follows new partitions and remade inputs. Raises if Kafka or a stream in `own` is gone."""
-    reported: dict[Stream, int] = {}
-    last_answer, warned = time.monotonic(), False
-    for turn in count(1):
-        await asyncio.sleep(_INTERVAL_SECONDS)
+    settings, cluster, replica = context.settings, context.cluster, context.replica
+    retention = (settings.store.retention_days or 0) * 86400
+
+    async def expire() -> None:
+        """Through the log, like any other change."""
+        oldest, before = await resolver.read(lambda e: e.oldest_change), time.time() - retention
+        if oldest is not None and oldest < before:
+            await log.append_controls([Expire(before)])
+
+    async def purge() -> None:
+        if replica.purge_is_due():
+            async with resolver.between_batches():
+                await context.threads.store.run(replica.purge)
+
+    async def close_segments() -> None:
+        async with resolver.between_batches():  # the producer has one transaction at a time
+            await clients.close_segments(committer, cluster.topics.compacted)
+
+    if retention:
+        app.timer(min(_EXPIRY_SECONDS, retention / 10), expire)
+    app.timer(_CHECK_SECONDS, purge)
+    app.timer(max(_CHECK_SECONDS, settings.kafka.compaction_days * 86400 / 4), close_segments)
+    watcher = ClusterWatcher(cluster, inputs, resolver, [log.stream, replica.stream])
+    app.timer(_CHECK_SECONDS, watcher.check)
+
+
+def add_follower_timers(app: AgentApp, context: WorkerContext) -> None:
+    """For a worker that does not run the resolver."""
+    replica = context.replica
+
+    def refresh() -> None:
+        replica.catch_up()
+        if replica.purge_is_due():
+            replica.purge()
+
+    async def follow_changelog() -> None:
+        """The standby keeps up so as to take over quickly, and any other copy so as to erase."""
+        if context.group.assignment.stands_by or not replica.is_empty:
+            try:
+                await context.threads.store.run(refresh)
+            except ServiceError as error:  # its shards can serve without it
+                logger.warning("The store is falling behind: %s", error)
+
+    app.timer(_FOLLOW_SECONDS, follow_changelog)
+
+
+class ClusterWatcher:
+    """Notices what a reader cannot, such as a new partition, and shows the worker's progress."""
+
+    def __init__(
+        self, cluster: Cluster, inputs: Inputs, resolver: LogResolver, own: list[Stream]
+    ) -> None:
+        self._cluster, self._inputs, self._resolver, self._own = cluster, inputs, resolver, own
+        self._reported: dict[Stream, int] = {}
+        self._reported_at = self._answered_at = time.monotonic()
+        self._has_warned = False
+
+    async def check(self) -> None:
+        """Raises if Kafka has been away too long, or a stream in `own` has been replaced."""
+        cluster = self._cluster
         try:
             streams = await asyncio.to_thread(
                 cluster.streams, *cluster.topics, *cluster.source_topics
             )
         except ServiceError as error:
-            if time.monotonic() - last_answer > OUTAGE_SECONDS:
+            if time.monotonic() - self._answered_at > OUTAGE_SECONDS:
                 raise ServiceError(f"lost Kafka at {cluster.settings.brokers}") from error
-            if not warned:
+            if not self._has_warned:
                 logger.warning("Waiting for Kafka: %s", error)
-            warned = True
-            continue
-        last_answer, warned = time.monotonic(), False
-        inputs.streams = [stream for stream in streams if stream.topic in cluster.input_topics]
-        progress = {stream: committed().get(str(stream), 0) for stream in inputs.streams}
-        is_due = progress != reported or turn % _REPEAT_REPORT_EVERY == 0
-        if is_due and await asyncio.to_thread(cluster.report_progress, progress):
-            reported = progress
-        with suppress(ServiceError):  # an outage is noticed above
-            _show_lags(await asyncio.to_thread(cluster.lags, progress))
+            self._has_warned = True
+            return
+        self._answered_at, self._has_warned = time.monotonic(), False
+        self._inputs.streams = [item for item in streams if item.topic in cluster.input_topics]
+        await self._show_progress()
         # A broker that has just started may not list a topic yet, so absence proves nothing.
         present = {stream.topic for stream in streams}
-        for stream in own:
+        for stream in self._own:
             if stream.topic in present and stream not in streams:
                 raise ServiceError(f"the topic {stream.topic} has been deleted and made again")
 
-
-def _show_lags(lags: dict[Stream, int]) -> None:
-    metrics.LAG.clear()  # a topic may have gone
-    for stream, lag in lags.items():
-        metrics.LAG.labels(stream.topic, stream.partition).set(lag)
+    async def _show_progress(self) -> None:
+        cluster, committed, now = self._cluster, self._resolver.committed, time.monotonic()
+        progress = {stream: committed.get(str(stream), 0) for stream in self._inputs.streams}
+        is_due = progress != self._reported or now - self._reported_at > _REPEAT_REPORT_SECONDS
+        if is_due and await asyncio.to_thread(cluster.report_progress, progress):
+            self._reported, self._reported_at = progress, now
+        with suppress(ServiceError):  # an outage is noticed by `check`
+            lags = await asyncio.to_thread(cluster.lags, progress)
+            metrics.LAG.clear()  # a topic may have gone
+            for stream, lag in lags.items():
+                metrics.LAG.labels(stream.topic, stream.partition).set(lag)

@@ -11,11 +11,11 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
 
+from stream_er_agents.concurrency import CLOSE_SECONDS
 from stream_er_agents.kafka.cluster import OUTAGE_SECONDS, Cluster
 from stream_er_agents.messages.chunks import CHUNK_BYTES
 from stream_er_agents.messages.wire import KeyValue
 
-CLOSE_SECONDS = 2  # stopping at any point is safe, so no wait needs to be long
 # The brokers' usual maximum, since the end of a large rematch is one transaction.
 _TRANSACTION_SECONDS = 900
 

@@ -16,7 +16,7 @@ from aiokafka.errors import OffsetOutOfRangeError
 
 from stream_er.engine.sharding.protocol import Reply, Request
 from stream_er.errors import InputError
-from stream_er.web.errors import UnavailableError
+from stream_er_agents.concurrency import ThreadBridge
 from stream_er_agents.errors import NewerVersionError, SupersededError
 from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.cluster import Cluster
@@ -24,6 +24,9 @@ from stream_er_agents.messages import chunks
 from stream_er_agents.messages.rpc import RpcMessage, decode_rpc, encode_rpc
 
 logger = logging.getLogger(__name__)
+
+REPLIES = "resolver"  # the address of the shards' replies, whichever worker runs the resolver
+_QUIET_SECONDS = 10
 
 Delivery = tuple[list[str], RpcMessage]  # the reader's addresses that it went to, and its content
 
@@ -79,47 +82,28 @@ def _pass_over(offset: int, error: InputError) -> None:
         raise error
 
 
-_QUIET_SECONDS = 10
-
-
 class ShardLink:
-    """Carries requests from the engine's thread to the shards, and their replies back.
-
-    Neither queue holds more than one batch's worth, since the engine waits for its replies.
-    """
+    """Carries requests from the engine's thread to the shards, and their replies back."""
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
-        self._loop = asyncio.get_running_loop()
-        self._requests: asyncio.Queue[tuple[Request, Sequence[int]]] = asyncio.Queue()
-        self._replies: queue.SimpleQueue[Reply | None] = queue.SimpleQueue()
+        self._bridge: ThreadBridge[tuple[Request, Sequence[int]], Reply] = ThreadBridge()
+        self.deliver, self.close = self._bridge.reply, self._bridge.close
 
     def send(self, request: Request, shards: Sequence[int]) -> None:
-        self._loop.call_soon_threadsafe(self._requests.put_nowait, (request, shards))
+        self._bridge.request((request, shards))
 
     def receive(self, awaited: Sequence[int]) -> Reply:
         while True:
             try:
-                reply = self._replies.get(timeout=_QUIET_SECONDS)
+                return self._bridge.next_reply(_QUIET_SECONDS)
             except queue.Empty:
                 logger.warning("Waiting for shards %s", list(awaited))
-                continue
-            if reply is None:
-                self.close()  # for the next caller too
-                raise UnavailableError("the worker is stopping")
-            return reply
-
-    def deliver(self, reply: Reply) -> None:
-        self._replies.put(reply)
 
     async def post_requests(self) -> None:
         while True:
-            request, shards = await self._requests.get()
+            request, shards = await self._bridge.next_request()
             await self._outbox.post(map(shard_address, shards), request)
-
-    def close(self) -> None:
-        """Release the engine's thread."""
-        self._replies.put(None)
 
 
 def shard_address(number: int) -> str:

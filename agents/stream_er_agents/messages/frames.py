@@ -24,6 +24,23 @@ class Span(msgspec.Struct):
     rejections: list[Rejection] = []
     skipped: list[int] = []  # the offsets of messages about no record, such as heartbeats
 
+    def starting_at(self, position: int) -> "Span":
+        """Without the offsets before `position`, whose first outcome in the log stands.
+
+        After a restart the same offsets may be in the log twice, and under other settings a
+        message that was rejected the first time may have given an entry the second.
+        """
+        if position <= self.start:
+            return self
+        return Span(
+            self.stream,
+            position,
+            max(position, self.end),
+            [entry for entry in self.entries if entry.origin and entry.origin[1] >= position],
+            [rejection for rejection in self.rejections if rejection.offset >= position],
+            [offset for offset in self.skipped if offset >= position],
+        )
+
 
 class Frame(msgspec.Struct):
     """What a worker appends to the log in one go. It is applied whole or not at all."""
