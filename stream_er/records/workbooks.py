@@ -1,6 +1,7 @@
 """Rows from Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
@@ -50,12 +51,13 @@ def _sheet_cells(raw: BinaryIO, name: str, sheet: str | None) -> list[list[Any]]
 
     try:
         book = CalamineWorkbook.from_filelike(raw)
+        read = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
         if sheet is None:
             filled = [
                 about.name
                 for about in book.sheets_metadata
                 if (about.typ, about.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-                and book.get_sheet_by_name(about.name).height
+                and read(about.name).height
             ]
             if len(filled) > 1:
                 raise InputError(f"{name} has the sheets {filled}: choose one with --sheet")
@@ -64,7 +66,7 @@ def _sheet_cells(raw: BinaryIO, name: str, sheet: str | None) -> list[list[Any]]
             sheet = filled[0]
         elif sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}: it has {book.sheet_names}")
-        return book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        return read(sheet).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"{name}: not a readable workbook: {error}") from None
 
