@@ -1,4 +1,9 @@
-"""Invented pianos, by the article's rules. docs/guides/siamese.md says what had to be filled in."""
+"""Invented pianos, by the article's rules.
+
+It gives only distances from the anchor. Filled in here: tension and resonance start from 50 to 100,
+and negatives stay within 20 of them; dates start from 1980 to 2020, and each part moves separately.
+Draws are uniform, and a negative keeps all its rules at once.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,1 +1,1 @@
-"""An ensemble of support vector machines. docs/guides/methods.md has the formulas."""
+"""An ensemble of support vector machines. docs/reference/algorithms.md has the formulas."""
