@@ -18,7 +18,7 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from stream_er import Deduplicator
-from stream_er.engine.rehearsal import rehearse
+from stream_er.engine.engine import load_kernels
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.evaluation.pairwise import pairwise_quality
 from stream_er.matching.candidates import Candidates
@@ -98,7 +98,7 @@ def main() -> None:
     sets = [read_labelled_set(path.parent) for path in sorted(options.data.glob("*/truth.csv"))]
     targets = [read_labelled_set(options.data / name) for name in options.sets] or sets
     sets = [*sets, *generated_sets()]
-    rehearse()
+    load_kernels()
     labelled = f"  F1 with {options.labels} labels" if options.labels else ""
     print(
         f"{'set':20}{'records':>8}{'F1':>7}{'blocking recall':>17}{'records/CPU-s':>15}{labelled}"

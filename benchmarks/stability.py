@@ -22,8 +22,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import held_out, starter_settings
 from stream_er import Deduplicator
+from stream_er.engine.engine import load_kernels
 from stream_er.engine.events import EntityEvent
-from stream_er.engine.rehearsal import rehearse
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.evaluation.pairwise import pairwise_quality
 from stream_er.records import Judgement, Record, RecordKey, Rules
@@ -171,7 +171,7 @@ def main() -> None:
     parts = options.parts or PARTS
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    rehearse()
+    load_kernels()
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         if "orders" in parts:
             folders = [path.parent for path in sorted(options.data.glob("*/truth.csv"))]

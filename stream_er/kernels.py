@@ -112,6 +112,22 @@ def fnv(state: int, byte: int) -> int:
     return ((state ^ byte) * 16777619) & 0xFFFFFFFF
 
 
+@leaf
+def keep_best(items: Array, scores: Array, count: int, limit: int, item: int, score: float) -> int:
+    """Insert into a list that is kept best first and at most `limit` long; return its length.
+
+    Among equal scores the larger item wins, so the order of insertion does not matter.
+    """
+    at = count
+    while at > 0 and (scores[at - 1], items[at - 1]) < (np.float32(score), np.int64(item)):
+        if at < limit:
+            items[at], scores[at] = items[at - 1], scores[at - 1]
+        at -= 1
+    if at < limit:
+        items[at], scores[at] = item, score
+    return min(count + 1, limit)
+
+
 FNV_START = 2166136261
 _LARGEST_STEP = 16
 

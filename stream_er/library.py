@@ -10,23 +10,22 @@ from tempfile import TemporaryFile
 from typing import Any, Self
 
 from stream_er import training
-from stream_er.engine import Engine
+from stream_er.engine import Driver, Engine, View
+from stream_er.engine.driver import refusal_among
 from stream_er.engine.event_file import EventFile
-from stream_er.engine.events import Event, RefusalEvent
+from stream_er.engine.events import Event
 from stream_er.engine.generation import BATCH
 from stream_er.engine.ingesting import Added, Ingest, Progress, Spool
 from stream_er.engine.key_checks import PositionalIds
-from stream_er.engine.log import Delete, Entry, Expire, Judge, Rematch, Switch
+from stream_er.engine.log import Delete, Entry, Judge, Rematch, Switch
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
-from stream_er.matching import Model
+from stream_er.matching.kept import KeptModel, usable
 from stream_er.queries import explaining, lookup, reviews
 from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
 from stream_er.records.tables import DEFAULT_SOURCE, Key, Rows, Table, as_key
 from stream_er.settings import Settings, load_settings
-from stream_er.storage import Store, state
-
-_CHECK_INTERVAL = 20  # records between two looks at whether the model should adapt
+from stream_er.storage import Store
 
 
 class Deduplicator:
@@ -50,10 +49,8 @@ class Deduplicator:
         self._listeners = [on_events] if on_events else []
         self._on_progress = on_progress
         self._store = Store(Path(directory), create=create)
-        self._engine: Engine | None = None
+        self._open_driver = Driver(self._store, self.settings)
         self._is_closed = False
-        self._checked_at: int | None = None
-        self._declined: Model | None = None  # so that the same records are not tried again
         self._positional_ids = PositionalIds()
         self._event_file: EventFile | None = None
         try:
@@ -71,7 +68,7 @@ class Deduplicator:
         self.close()
 
     def __len__(self) -> int:
-        return len(self.engine)
+        return len(self.view)
 
     def close(self) -> None:
         if not self._is_closed:
@@ -81,13 +78,23 @@ class Deduplicator:
                 self._event_file.close()
 
     @property
+    def directory(self) -> Path:
+        return self._store.directory
+
+    @property
+    def view(self) -> View:
+        """The store as it stands, which may be part of the way through a rematch."""
+        return self._driver.view
+
+    @property
     def engine(self) -> Engine:
+        return self._driver.engine
+
+    @property
+    def _driver(self) -> Driver:
         if self._is_closed:
             raise StoreError(f"the store {self._store.directory} is closed")
-        if self._engine is None:
-            self._store.staged.clear()
-            self._engine = Engine(self._store, self.settings)
-        return self._engine
+        return self._open_driver
 
     def add(
         self,
@@ -133,7 +140,7 @@ class Deduplicator:
 
     def purge(self) -> None:
         """Apply the retention, and rewrite the files so that no deleted value is left in them."""
-        self._apply(self._expiry())
+        self._apply(self._driver.expiry())
         self._store.purge()
 
     def judge(self, left: Key, right: Key, label: Label | None, *, by: str = "") -> list[Event]:
@@ -142,10 +149,10 @@ class Deduplicator:
             raise InputError(f"a label is 'match', 'distinct' or None, not {label!r}")
         keys = as_key(left), as_key(right)
         for key in keys:
-            self.engine.catalog.row_of(key)
+            self.view.row_of(key)
         events = self.judge_all([Judgement(*keys, label, by, time.time())])
-        if events and isinstance(refusal := events[-1], RefusalEvent):
-            raise ContradictionError(refusal.reason)
+        if refusal := refusal_among(events):
+            raise ContradictionError(refusal)
         return events
 
     def judge_all(self, judgements: Iterable[Judgement]) -> list[Event]:
@@ -153,31 +160,35 @@ class Deduplicator:
         return self._apply(list(map(Judge, judgements)))
 
     def judgements(self) -> list[Judgement]:
-        return sorted(self.engine.judgements, key=lambda item: (item.at, item.left, item.right))
+        return sorted(self.view.judgements(), key=lambda item: (item.at, item.left, item.right))
 
     def train(self) -> training.Proposal:
         """Retrain, and rematch the store if the new model is promoted."""
+        self._apply(self._driver.upgrade())
         proposal = self._retrain()
         self._finish_matching()
         return proposal
 
-    def models(self) -> list[Model]:
+    def models(self) -> list[KeptModel]:
         """The models that the store keeps, oldest first."""
-        return [state.read_model(self._store, version) for version in self.engine.versions]
+        return [self.view.kept_model(version) for version in self.view.versions]
 
-    def model(self, version: str | int | None = None) -> Model:
+    def model(self, version: str | int | None = None) -> KeptModel:
         """A kept model by its version or its number. By default, the one in use."""
         if version is None:
-            return self.engine.next_model
-        for kept in reversed(self.engine.versions):
+            return self.view.next_model
+        for kept in reversed(self.view.versions):
             if str(version) in (kept, kept.split("-")[0]):
-                return state.read_model(self._store, kept)
-        raise ModelError(f"the store keeps no model {version}: it has {self.engine.versions}")
+                return self.view.kept_model(kept)
+        raise ModelError(f"the store keeps no model {version}: it has {self.view.versions}")
 
-    def pin(self, model: Model | str | int | None = None) -> None:
+    def pin(self, model: KeptModel | str | int | None = None) -> None:
         """Use this model or version, by default the present one, and stop adapting unasked."""
-        chosen = model if isinstance(model, Model) else self.model(model)
-        self._apply([Switch(chosen.to_bytes(), pin=True)])
+        if model is None:
+            self._upgrade()
+        chosen = usable(model if isinstance(model, KeptModel) else self.model(model))
+        if refusal := refusal_among(self._apply([Switch(chosen.to_bytes(), pin=True)])):
+            raise ModelError(refusal)
         self._finish_matching()
 
     def unpin(self) -> None:
@@ -185,12 +196,12 @@ class Deduplicator:
 
     def entity(self, key_or_id: Key | str) -> lookup.Entity:
         """The entity of a record, or the one with an id. A retired id leads to its successor."""
-        engine = self.matched()
+        view = self.matched()
         if isinstance(key_or_id, str):
-            row = lookup.row_in_entity(engine, key_or_id)
+            row = lookup.row_in_entity(view, key_or_id)
         else:
-            row = engine.catalog.row_of(as_key(key_or_id))
-        return lookup.entity_at(engine, row, self.settings.golden)
+            row = view.row_of(as_key(key_or_id))
+        return lookup.entity_at(view, row, self.settings.golden)
 
     def entities(self) -> Iterator[lookup.Entity]:
         return lookup.entities(self.matched(), self.settings.golden)
@@ -209,14 +220,14 @@ class Deduplicator:
             id_column=names.id_column,
             source_column=names.source_column,
         )
-        return lookup.search(self.matched(), record)
+        return lookup.search(self.scoring(), record)
 
     def explain(self, left: Key, right: Key) -> explaining.Explanation:
-        return explaining.explain(self.matched(), as_key(left), as_key(right))
+        return explaining.explain(self.scoring(), as_key(left), as_key(right))
 
     def questions(self, count: int) -> list[reviews.Question]:
         """The unjudged pairs whose answers would help most."""
-        return reviews.questions(self.matched(), count)
+        return reviews.questions(self.scoring(), count)
 
     @contextmanager
     def _collecting(self) -> Iterator[list[Event]]:
@@ -237,65 +248,68 @@ class Deduplicator:
         ingest = Ingest(
             self.engine, tables, spool, self._on_progress, self._positional_ids, replace
         )
-        if expiry := self._expiry():
+        if expiry := self._driver.expiry():
             before = len(self)
             self._apply(expiry)
             ingest.added.expired = before - len(self)
-        if rules is not None and rules != self.engine.next_rules:
-            self._checked_at = None
-            for event in self._apply([Switch(rules=rules)]):
-                if isinstance(event, RefusalEvent):
-                    raise InputError(event.reason)
+        is_change = rules is not None and rules != self.view.next_rules
+        if is_change and (refusal := refusal_among(self._apply([Switch(rules=rules)]))):
+            raise InputError(refusal)
+        self._upgrade()
         for batch in ingest.batches():
             self._apply(batch, quietly=True)
-        if self._should_adapt():
+        if self._driver.should_retrain():
             self._retrain()
         self._finish_matching()
         return ingest.added
 
-    def _should_adapt(self) -> bool:
-        """Labels wait for `train`, so that judging never makes the next `add` slow."""
-        serial = self.engine.catalog.next_serial
-        if self._checked_at is not None and serial < self._checked_at + _CHECK_INTERVAL:
-            return False
-        self._checked_at = serial
-        tried = self._declined or self.engine.next_model
-        return training.is_due(self._store, self.settings, current=tried, for_labels=False)
+    def _upgrade(self) -> None:
+        """Replace a model that this release cannot use."""
+        if self.view.needs_upgrade:
+            self._apply(self._driver.upgrade())
+            if self._driver.should_retrain():
+                self._retrain()
+            self._finish_matching()
 
     def _retrain(self) -> training.Proposal:
         self._on_progress("Training", 0, 1)
-        proposal = training.retrain(self._store, self.settings, current=self.engine.next_model)
-        self._declined = None if proposal.promoted else proposal.model
+        current = usable(self.view.next_model)
+        proposal = training.retrain(self._store, self.settings, current=current)
         if proposal.promoted:
-            self._apply([Switch(proposal.model.to_bytes(), pin=self.engine.pinned)])
+            switch = Switch(proposal.model.to_bytes(), pin=self.view.pinned)
+            if refusal := refusal_among(self._apply([switch])):
+                proposal = training.Proposal(current, False, refusal)
+        self._driver.schedule.note(proposal)
         self._on_progress("Training", 1, 1)
         return proposal
 
     def _finish_matching(self) -> None:
-        total = self.engine.waiting
-        while self.engine.rematching:
+        total = self.view.waiting
+        while self.view.rematching:
             self._apply([Rematch(BATCH)], quietly=True)
-            self._on_progress("Matching", total - self.engine.waiting, total)
+            self._on_progress("Matching", total - self.view.waiting, total)
 
-    def matched(self) -> Engine:
-        """The engine, after finishing any matching that an interrupted run left undone."""
-        if self.engine.rematching:
+    def matched(self) -> View:
+        """The view, once every record has an entity. If all have, it needs no usable model."""
+        view = self.view
+        if view.needs_upgrade and view.live_rows().max(initial=-1) < view.matched_rows:
+            return view
+        return self.scoring()
+
+    def scoring(self) -> View:
+        """The view, after any upgrade, and any matching that an interrupted run left undone."""
+        self._upgrade()
+        if self.view.rematching:
             self._finish_matching()
-        return self.engine
-
-    def _expiry(self) -> list[Entry]:
-        days = self.settings.store.retention_days
-        return [] if days is None else [Expire(time.time() - days * 86_400)]
+        return self.view
 
     def _apply(self, entries: Sequence[Entry], *, quietly: bool = False) -> list[Event]:
         """A caller that ignores the events says `quietly`, so that none is made for nobody."""
-        # If this fails, or the user interrupts it, the next call starts again from the disk.
-        engine, self._engine = self.engine, None
-        file = self._event_file
-        events = engine.apply(entries, is_heard=bool(self._listeners or file) or not quietly)
-        with file.appending(events) if file and events else nullcontext():
-            self._store.commit()
-        self._engine = engine
+        driver, file = self._driver, self._event_file
+        with driver.rolling_back():
+            events = driver.stage(entries, is_heard=bool(self._listeners or file) or not quietly)
+            with file.appending(events) if file and events else nullcontext():
+                driver.commit()
         for listener in self._listeners if events else ():
             listener(events)
         return events

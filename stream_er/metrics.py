@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.events import EntityEvent, Event, MatchEvent, ModelEvent, ReviewEvent
 from stream_er.engine.log import Delete, Entry, Judge, Load, Put
 from stream_er.matching.pipelining import cpu_seconds
@@ -86,12 +86,12 @@ def count_batch(entries: Iterable[Entry], events: Iterable[Event]) -> None:
         metric.labels(label).inc(count)
 
 
-def describe_engine(engine: Engine) -> None:
+def describe_engine(view: View) -> None:
     """Set the gauges of the store. Call it on the thread that drives the engine."""
-    STORED.set(len(engine))
-    WAITING.set(engine.waiting if engine.rematching else 0)
+    STORED.set(len(view))
+    WAITING.set(view.waiting if view.rematching else 0)
     MODEL.clear()
-    MODEL.labels(engine.model.version).set(1)
+    MODEL.labels(view.model.version).set(1)
 
 
 def forget_engine() -> None:

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from stream_er import metrics
-from stream_er.web.errors import UnavailableError
+from stream_er.errors import UnavailableError
 
 CLOSE_SECONDS = 2  # stopping at any point is safe, so no wait needs to be long
 

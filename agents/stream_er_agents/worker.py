@@ -20,7 +20,7 @@ from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
 
 from stream_er import metrics
 from stream_er.engine import Engine
-from stream_er.engine.rehearsal import rehearse
+from stream_er.engine.engine import load_kernels
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply, Request
 from stream_er.settings import Settings
@@ -55,7 +55,7 @@ def run_worker(settings: Settings, directory: Path) -> None:
         Replica(store, cluster)  # a store or a changelog that it must refuse keeps it from joining
         last_checkpoint(cluster)
         logger.info("Loading the engine; its first start compiles for up to a minute")
-        rehearse()
+        load_kernels()
         gc.freeze()  # or every full collection would go through all that numba has loaded
         gc.set_threshold(50_000)
         stopping = asyncio.Event()

@@ -16,7 +16,7 @@ from benchmarks.faults.fleet import Broker, Member, supervised
 from benchmarks.faults.injecting import FAULTS
 from benchmarks.faults.replay import replay
 from benchmarks.faults.scene import Scene, StallError
-from stream_er.engine.rehearsal import rehearse
+from stream_er.engine.engine import load_kernels
 from stream_er.queries.consistency import check
 from stream_er.settings.kafka import KafkaSettings
 from stream_er_agents.kafka.cluster import Cluster
@@ -56,7 +56,7 @@ class Outcome:
 
 
 def run(plan: Plan, directory: Path) -> Outcome:
-    rehearse()  # compiled once here, and not by each worker
+    load_kernels()  # compiled once here, and not by each worker
     with ExitStack() as stack:
         scene = _start(plan, directory, stack)
         try:

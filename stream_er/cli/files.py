@@ -87,7 +87,7 @@ def resolve(
     )
     inputs = input_files(files, settings.input, sources)
     with open_store(state, settings, events_file, create=True) as store:
-        rules = store.engine.next_rules if settings.rules == Rules() else settings.rules
+        rules = store.view.next_rules if settings.rules == Rules() else settings.rules
         if link_only is not None:
             rules = replace(rules, link_only=link_only)
         if unique_sources is not None:
@@ -129,11 +129,11 @@ def _write_golden(store: "Deduplicator", out: Path) -> None:
     from stream_er.queries import lookup
     from stream_er.records.export import write_csv
 
-    engine = store.matched()
+    view = store.matched()
     fields: dict[str, str] = {}  # in order of first appearance
     # The header needs every entity's fields, so the rows wait in a file that has no name.
-    with TemporaryFile(dir=engine.store.directory) as spool:
-        for entity in lookup.entities(engine, store.settings.golden):
+    with TemporaryFile(dir=store.directory) as spool:
+        for entity in lookup.entities(view, store.settings.golden):
             values = {name: chosen.value for name, chosen in entity.golden.items()}
             fields |= values
             spool.write(msgspec.json.encode((entity.id, len(entity.records), values)) + b"\n")
@@ -143,28 +143,28 @@ def _write_golden(store: "Deduplicator", out: Path) -> None:
             for *head, values in map(msgspec.json.decode, spool)
         )
         write_csv(out, ["entity_id", "record_count", *fields], rows)
-    say(f"Wrote {lookup.entity_count(engine):,} golden records to {out}.")
+    say(f"Wrote {lookup.entity_count(view):,} golden records to {out}.")
 
 
 def _write_assignments(store: "Deduplicator", out: Path) -> None:
     from stream_er.queries import lookup
     from stream_er.records.export import write_csv
 
-    engine = store.matched()
-    rows = ((key.source, key.id, entity) for key, entity in lookup.assignments(engine))
+    view = store.matched()
+    rows = ((key.source, key.id, entity) for key, entity in lookup.assignments(view))
     write_csv(out, ["source", "id", "entity_id"], rows)
-    records, entities = len(store), lookup.entity_count(engine)
+    records, entities = len(store), lookup.entity_count(view)
     say(
         f"Wrote {records:,} records in {entities:,} entities to {out}: "
-        f"{records - entities:,} are duplicates, by model {engine.model.version}."
+        f"{records - entities:,} are duplicates, by model {view.model.version}."
     )
 
 
 def _warn_of_idle_rules(store: "Deduplicator") -> None:
-    rules = store.engine.rules
+    rules = store.view.rules
     if not rules.link_only and not rules.unique_sources:
         return  # finding the sources takes a pass over every key
-    sources = {key.source for key in store.engine.catalog.row_by_key}
+    sources = {key.source for key in store.view.row_by_key}
     for missing in sorted(rules.unique_sources - sources):
         say(f"The unique source {missing!r} has no records yet.")
     if rules.link_only and len(sources) == 1:

@@ -9,6 +9,7 @@ from stream_er.cli.stores import on_existing_store, say
 
 if TYPE_CHECKING:
     from stream_er.library import Deduplicator
+    from stream_er.training.snapshot import Snapshot
 
 _version_argument = click.argument("version", required=False)
 _bundle_option = click.option(
@@ -25,12 +26,21 @@ def model() -> None:
 @on_existing_store
 def list_models(store: "Deduplicator") -> None:
     """Show the models that the store keeps."""
-    in_use = "pinned" if store.engine.pinned else "in use"
+    from stream_er.matching.kept import UnusableModel
+
+    in_use = "pinned" if store.view.pinned else "in use"
     click.echo(f"{'version':14}{'':8}{'records':>10}{'labels':>8}  reason")
     for kept in store.models():
         mark, lessons = in_use * (kept.version == store.model().version), kept.provenance.lessons
         counts = f"{lessons.record_count:10,}{lessons.label_count:8,}"
-        click.echo(f"{kept.version:14}{mark:8}{counts}  {kept.provenance.reason}")
+        note = f" (unusable: {kept.problem})" if isinstance(kept, UnusableModel) else ""
+        click.echo(f"{kept.version:14}{mark:8}{counts}  {kept.provenance.reason}{note}")
+
+
+def _snapshot(store: "Deduplicator", version: str | None) -> "Snapshot":
+    from stream_er.matching.kept import usable
+
+    return store.view.snapshot(usable(store.model(version)))
 
 
 @model.command()
@@ -40,7 +50,7 @@ def report(store: "Deduplicator", version: str | None) -> None:
     """Show what a model learned from, its scores on the store, and its nearest sources."""
     from stream_er.training.reports import Survey
 
-    click.echo(Survey.of(store.engine.store, store.model(version), store.settings).report())
+    click.echo(Survey.of(_snapshot(store, version), store.settings).report())
 
 
 @model.command()
@@ -49,7 +59,7 @@ def sources(store: "Deduplicator") -> None:
     """Rank the sources by how like the store's pairs theirs are."""
     from stream_er.training.reports import Survey
 
-    click.echo(Survey.of(store.engine.store, store.model(), store.settings).source_table())
+    click.echo(Survey.of(_snapshot(store, None), store.settings).source_table())
 
 
 @model.command()
@@ -73,7 +83,7 @@ def unpin(store: "Deduplicator") -> None:
 @on_existing_store
 def rollback(store: "Deduplicator") -> None:
     """Go back to the model before the present one, and pin it."""
-    versions = store.engine.versions
+    versions = store.view.versions
     place = versions.index(store.model().version)
     if place == 0:
         raise click.ClickException("the store keeps no earlier model")
@@ -88,6 +98,8 @@ def rollback(store: "Deduplicator") -> None:
 def export_model(store: "Deduplicator", version: str | None, out: Path) -> None:
     """Write a model's bundle, with which another store can start."""
     chosen = store.model(version)
+    if not chosen.to_bytes():
+        raise click.ClickException(f"the store has lost model {chosen.version}")
     out.write_bytes(chosen.to_bytes())
     say(f"Wrote model {chosen.version} to {out}.")
 

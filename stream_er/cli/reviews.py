@@ -63,7 +63,7 @@ def import_answers(store: "Deduplicator", file: Path, by: str) -> None:
     from stream_er.engine.events import RefusalEvent
     from stream_er.queries.review_files import read_answers
 
-    answers = read_answers(file, by, store.engine.catalog.row_by_key)
+    answers = read_answers(file, by, store.view.row_by_key)
     refusals = [event for event in store.judge_all(answers) if isinstance(event, RefusalEvent)]
     for refusal in refusals:
         say(f"Not applied: {refusal.reason}.")
@@ -78,7 +78,7 @@ def train(store: "Deduplicator") -> None:
     """Retrain, and rematch the store if the new model is promoted."""
     proposal = store.train()
     outcome = "Promoted" if proposal.promoted else "Kept"
-    say(f"{outcome} model {store.engine.model.version}: {proposal.reason}.")
+    say(f"{outcome} model {store.view.model.version}: {proposal.reason}.")
 
 
 @click.group()

@@ -36,7 +36,7 @@ def serve(state: Path, host: str | None, port: int | None, settings_file: Path |
     settings = structs.replace(settings, web=web)
 
     from stream_er.storage import Store
-    from stream_er.web.local.running import serve_store
+    from stream_er.web.local.backend import serve_store
 
     async def run(store: Store) -> None:
         task = asyncio.create_task(serve_store(store, settings, announce))

@@ -1,27 +1,28 @@
 """The engine: applies log entries to a store, and returns the events that they cause."""
 
+import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from functools import cache
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
-from stream_er.encoding import Encoder
 from stream_er.engine.events import Event
-from stream_er.engine.foresight import changes_of, is_foreseeable
-from stream_er.engine.generation import BATCH, MAX_UNIQUE_SOURCES, Generation
+from stream_er.engine.generation import BATCH, Generation, Rematching
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Put, Rematch, Switch
-from stream_er.engine.rematching import Rematching
+from stream_er.engine.lookahead import changes_of, is_predictable
 from stream_er.engine.reporting import Reporter
 from stream_er.engine.sharding import Shards
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
-from stream_er.entities.resolver import Resolver
+from stream_er.entities.resolver import MAX_UNIQUE_SOURCES, Resolver
 from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
 from stream_er.matching import Model
+from stream_er.matching.kept import KeptModel, first_model
 from stream_er.matching.matcher import Pipeline
-from stream_er.records import Judgement, Rules
+from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
 from stream_er.storage.catalog import Catalog
@@ -34,17 +35,11 @@ _TOLERATED_GAPS = 50_000
 KEPT_MODELS = 10  # for rolling back
 
 
-def first_model(settings: Settings) -> Model:
-    """The model that a new store starts with."""
-    model, kinds = Model.starter(settings.model.starter), settings.model.kinds
-    return replace(model, encoder=Encoder.cold(kinds)) if kinds and model.encoder.is_cold else model
-
-
 class Engine:
     """`apply` stages its writes in the store, and the caller commits them.
 
     If anything fails before that commit, memory is ahead of the disk: drop the engine.
-    With `shards`, the tables are theirs. The store is the same either way.
+    `Driver` does that. With `shards`, the tables are theirs. The store is the same either way.
     """
 
     resolver: Resolver
@@ -63,16 +58,16 @@ class Engine:
         header = state.read_header(store)
         if header is None:
             model = first_model(settings)
-            state.write_model(store, model)
+            state.write_bundle(store, model.version, model.to_bytes())
             active = state.GenerationState(model.version, Rules())
-            header = state.Header(active, versions=[model.version])
+            header = state.StoreHeader(active, versions=[model.version])
         self._restore(header)
 
     def __len__(self) -> int:
         return len(self.catalog)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> KeptModel:
         return self.active.model
 
     @property
@@ -80,7 +75,7 @@ class Engine:
         return self.active.rules
 
     @property
-    def next_model(self) -> Model:
+    def next_model(self) -> KeptModel:
         return self._newest.model
 
     @property
@@ -90,23 +85,18 @@ class Engine:
     @property
     def rematching(self) -> bool:
         """Whether `Rematch` entries have work to do."""
-        return self._pending is not None or self.active.is_behind
+        return self._newest.is_usable and (self._pending is not None or self.active.is_behind)
 
     @property
     def waiting(self) -> int:
         return len(self.catalog.live_rows(self._newest.next_row))
 
-    @property
-    def oldest_change(self) -> float | None:
-        return float(self.catalog.times.min()) if len(self) else None
-
     def warm_up(self) -> None:
         """Load the kernels and fill the tables now, so that no record waits for that."""
-        from stream_er.engine.rehearsal import rehearse
-
-        rehearse()
+        load_kernels()
         for generation in (self.active, self._newest):
-            generation.matcher.search([])
+            if generation.is_usable:
+                generation.matcher.search([])
 
     def apply(self, entries: Iterable[Entry], *, is_heard: bool = True) -> list[Event]:
         """If nobody hears them, the events of matching are numbered but not made."""
@@ -116,7 +106,7 @@ class Engine:
         self._reporter.is_heard = is_heard
         arrived = False  # new records are matched together, when something else comes up
         entries = self._unapplied(entries)
-        for entry in entries if self._shards is None else self._foreseen(entries):
+        for entry in entries if self._shards is None else self._sent_ahead(entries):
             if isinstance(entry, _STORING):
                 row = self.catalog.row_by_key.get(entry.record.key)
                 if row is None:
@@ -147,15 +137,15 @@ class Engine:
                 self._positions[stream] = offset
             yield entry
 
-    def _foreseen(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+    def _sent_ahead(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """The same entries. The shards hear of each run of them as the engine comes to it."""
-        for foreseeable, alike in groupby(entries, is_foreseeable):
+        for predictable, alike in groupby(entries, is_predictable):
             run = list(alike)
-            if foreseeable and not self.active.is_behind:
+            if predictable and not self.active.is_behind:
                 changes = list(changes_of(run, self.catalog))
-                self.active.foresee(changes)
+                self.active.send_ahead(changes)
                 if self._pending is not None:
-                    self._pending.foresee(changes)
+                    self._pending.send_ahead(changes)
             yield from run
 
     def _apply_alone(self, entry: Entry) -> None:
@@ -170,6 +160,8 @@ class Engine:
                 self._judge(entry)
             case Switch():
                 self._switch(entry)
+            case Rematch() if not self._newest.is_usable:
+                pass  # the old scores stay until a `Switch` brings a model
             case Rematch() if self._pending is not None:
                 self._pending.advance(entry.count, self.pipeline)
                 if not self._pending.generation.is_behind:
@@ -186,7 +178,7 @@ class Engine:
             count -= BATCH
 
     def _remove(self, rows: Array, update: Put | None = None) -> None:
-        """Delete rows, or replace one with its record's new version, and settle around them."""
+        """Delete rows, or replace one with its record's new version, and recluster around them."""
         if not len(rows):
             return
         resolver, score = self.resolver, self.active.matcher.score
@@ -199,7 +191,7 @@ class Engine:
             for row in rows.tolist():
                 self.judgements.forget(self.catalog.keys[row])
             resolver.attach(np.concatenate(scored), score)
-            resolver.settle(removed=rows)
+            resolver.recluster(removed=rows)
             self._reporter.report(self.model.version)
         else:
             old, new = int(rows[0]), self.catalog.append(update.record, update.at)
@@ -209,7 +201,7 @@ class Engine:
             for other, judgement in self.judgements.of(update.record.key).items():
                 resolver.judge(new, self.catalog.row_of(other), _JUDGEMENTS[judgement.label])
             resolver.attach(np.concatenate([*scored, new_pairs]), score)
-            resolver.settle(removed=rows)
+            resolver.recluster(removed=rows)
             self._reporter.report(self.model.version, (old, new))
         for row in rows.tolist():
             self.catalog.remove(row)
@@ -226,7 +218,7 @@ class Engine:
             self.judgements.set(judgement)
             label = _JUDGEMENTS[judgement.label]
             self.resolver.judge(rows[judgement.left], rows[judgement.right], label)
-            self.resolver.settle()
+            self.resolver.recluster()
             self._reporter.report(self.model.version)
 
     def _switch(self, entry: Switch) -> None:
@@ -241,17 +233,18 @@ class Engine:
             model = self.next_model if entry.bundle is None else Model.from_bytes(entry.bundle)
         except ModelError as error:
             return self._reporter.refuse(str(error), entry.origin)
-        if self.pinned and entry.pin is None and model.version != self.next_model.version:
+        # A pin on a model that cannot be used passes to whichever replaces it.
+        is_held = self.pinned and self.active.is_usable
+        if is_held and entry.pin is None and model.version != self.next_model.version:
             reason = f"the model {model.version} came while {self.next_model.version} is pinned"
             return self._reporter.refuse(reason, entry.origin)
         self.pinned = self.pinned if entry.pin is None else entry.pin
-        wanted = model.version, rules
-        if wanted == (self.next_model.version, self.next_rules):
+        if self._newest.has(model, rules):
             return
         if self._pending is not None:
             self._pending.discard()
             self._pending = None
-        if wanted != (self.model.version, self.rules):
+        if not self.active.has(model, rules):
             self._keep_model(model)
             generation = Generation(model, rules, self.catalog, self._shards)
             self._pending = Rematching(generation, self.store, self.catalog, parts=0)
@@ -259,33 +252,34 @@ class Engine:
                 self._promote(self._pending)
 
     def _promote(self, rematched: Rematching) -> None:
-        """Change every score at once, so that no entity splits only to merge again."""
+        """TableChange every score at once, so that no entity splits only to merge again."""
         self.active, self._pending = rematched.generation, None
         rows = self.catalog.live_rows()
         self.active.describe(self.resolver, rows)
         self.resolver.replace_scores(
-            rows, rematched.take_pairs(), self.model.rival_weights, self.active.matcher.score
+            rows, rematched.take_pairs(), self.active.rival_weights, self.active.matcher.score
         )
-        self.resolver.settle()
+        self.resolver.recluster()
         self._reporter.announce_model(self.model.version)
         self._reporter.report(self.model.version)
 
-    def _keep_model(self, model: Model) -> None:
+    def _keep_model(self, model: KeptModel) -> None:
+        if state.read_bundle(self.store, model.version) != model.to_bytes():
+            state.write_bundle(self.store, model.version, model.to_bytes())
         if model.version not in self.versions:
-            state.write_model(self.store, model)
             self.versions.append(model.version)
         if len(self.versions) > KEPT_MODELS:
             oldest = next(version for version in self.versions if version != self.model.version)
-            state.delete_model(self.store, oldest)
+            state.delete_bundle(self.store, oldest)
             self.versions.remove(oldest)
 
     @property
     def _newest(self) -> Generation:
         return self.active if self._pending is None else self._pending.generation
 
-    def _header(self) -> state.Header:
+    def _header(self) -> state.StoreHeader:
         pending = self._pending
-        return state.Header(
+        return state.StoreHeader(
             active=self.active.state,
             pending=pending.generation.state if pending else None,
             rematched_parts=pending.parts if pending else 0,
@@ -295,14 +289,15 @@ class Engine:
             next_serial=self.catalog.next_serial,
             last_entity=self.resolver.last_entity,
             last_event=self._reporter.last_event,
+            last_judgement=self.judgements.last_number,
             debt=self.resolver.debt,
             positions=self._positions,
         )
 
-    def _restore(self, header: state.Header) -> None:
+    def _restore(self, header: state.StoreHeader) -> None:
         store = self.store
         self.catalog = Catalog(store, header.next_serial)
-        self.judgements = Judgements(store)
+        self.judgements = Judgements(store, header.last_judgement)
         self.active = Generation.restore(header.active, store, self.catalog, self._shards)
         self._pending = None
         if header.pending is not None:
@@ -310,9 +305,27 @@ class Engine:
             self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
         self._positions = header.positions
         self.versions, self.pinned = header.versions, header.pinned
-        self.resolver = Resolver(self.model.rival_weights, header.last_entity, header.debt)
+        self.resolver = Resolver(self.active.rival_weights, header.last_entity, header.debt)
         matched = np.arange(self.active.next_row)
         self.active.describe(self.resolver, matched)
         packed = [data for _, data in store.scan(state.PAIRS)]
         self.resolver.restore(matched, packed, self.catalog.serials)
         self._reporter = Reporter(store, self.catalog, self.resolver, header.last_event)
+
+
+@cache
+def load_kernels() -> None:
+    """A tiny run through every kind of entry makes numba load or compile each kernel."""
+    first, second = RecordKey("a", "1"), RecordKey("b", "1")
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
+        Engine(store, Settings()).apply(
+            [
+                Put(Record(first, {"name": "example"})),
+                Put(Record(second, {"name": "example"})),
+                Judge(Judgement(first, second, "match")),
+                Put(Record(second, {"name": "examples"})),
+                Switch(rules=Rules(link_only=True)),
+                Rematch(),
+                Delete(first),
+            ]
+        )

@@ -1,41 +1,77 @@
-"""A generation: one model under one set of rules, and how far it has matched the rows."""
+"""A generation: one model under one set of rules, and how far it has matched the records.
 
-from collections.abc import Iterator, Sequence
+One generation serves. During a rematch, the next is built beside it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
-from stream_er.engine.foresight import Change
+from stream_er.engine.lookahead import TableChange
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.matcher import ShardedMatcher
-from stream_er.entities.resolver import Resolver
+from stream_er.entities.graph import SCORED
+from stream_er.entities.resolver import NO_PAIRS, Resolver, source_numbers, ties_of
+from stream_er.errors import UnavailableError
 from stream_er.kernels import Array
 from stream_er.matching import Model
+from stream_er.matching.kept import KeptModel, UnusableModel, read_model, usable
 from stream_er.matching.matcher import Matcher, Pipeline
-from stream_er.records import Record, RecordKey, Rules
-from stream_er.storage import Store
-from stream_er.storage.catalog import Catalog, tie_of
-from stream_er.storage.state import GenerationState, read_model
+from stream_er.records import Record, Rules
+from stream_er.storage import Store, state
+from stream_er.storage.catalog import Catalog
+from stream_er.storage.state import GenerationState
 
 BATCH = 20_000  # rows matched before their pairs are passed on
 _PART = 4000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
-MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
 
 
-def ties_of(keys: list[RecordKey]) -> Array:
-    return np.array([tie_of(key) for key in keys], np.uint32)
+class PairFinder(Protocol):
+    """What the engine needs of a matcher. Pairs are `SCORED`; `Matcher` documents each method."""
+
+    def add(self, parts: Iterable[Sequence[Record]]) -> Array: ...
+
+    def remove(self, rows: Array, neighbours: Array) -> Array: ...
+
+    def score(self, rows: Array, partners: Array) -> Array: ...
+
+    def search(self, records: Sequence[Record]) -> Array: ...
+
+    def score_records(self, lefts: Sequence[Record], rights: Sequence[Record]) -> Array: ...
 
 
-def source_numbers(keys: list[RecordKey], rules: Rules) -> Array:
-    """From 1 for each unique source, and 0 for the others."""
-    numbers = {source: n for n, source in enumerate(sorted(rules.unique_sources), 1)}
-    return np.array([numbers.get(key.source, 0) for key in keys], np.int8)
+class _NoMatcher:
+    """Stands in for a model that cannot be used, so that every entry can still be applied.
+
+    It finds no pair, so a new or changed record is alone until the rematch ends.
+    """
+
+    def add(self, parts: Iterable[Sequence[Record]]) -> Array:
+        return NO_PAIRS
+
+    def remove(self, rows: Array, neighbours: Array) -> Array:
+        return NO_PAIRS
+
+    def score(self, rows: Array, partners: Array) -> Array:
+        return NO_PAIRS
+
+    def search(self, records: Sequence[Record]) -> Array:
+        raise UnavailableError("nothing can be compared until the store's model has been replaced")
+
+    def score_records(self, lefts: Sequence[Record], rights: Sequence[Record]) -> Array:
+        return self.search(lefts)
 
 
 class Generation:
     def __init__(
-        self, model: Model, rules: Rules, catalog: Catalog, shards: Shards | None, next_row: int = 0
+        self,
+        model: KeptModel,
+        rules: Rules,
+        catalog: Catalog,
+        shards: Shards | None,
+        next_row: int = 0,
     ) -> None:
         self.model, self.rules, self.next_row = model, rules, next_row
         self._catalog, self._shards = catalog, shards
@@ -48,15 +84,34 @@ class Generation:
         return cls(model, saved.rules, catalog, shards, catalog.row_at(saved.next_serial))
 
     @cached_property
-    def matcher(self) -> Matcher | ShardedMatcher:
+    def matcher(self) -> PairFinder:
         """Filled on first use, since reading entities needs no tables."""
+        if isinstance(self.model, UnusableModel):
+            return _NoMatcher()
         if self._shards is not None:
-            return ShardedMatcher(
-                self.model, self.rules, self._catalog, self._shards, self.next_row
-            )
+            return self._sharded_matcher
         matcher = Matcher(self.model, self.rules, expected=len(self._catalog.keys))
-        matcher.add(self._parts(0, self.next_row), probe=False)
+        matcher.fill(self._parts(0, self.next_row))
         return matcher
+
+    @cached_property
+    def _sharded_matcher(self) -> ShardedMatcher:
+        assert self._shards is not None
+        model = usable(self.model)
+        return ShardedMatcher(model, self.rules, self._catalog, self._shards, self.next_row)
+
+    @property
+    def is_usable(self) -> bool:
+        return isinstance(self.model, Model)
+
+    @property
+    def rival_weights(self) -> Array:
+        """The starter's stand in for those of a model that cannot be used."""
+        return (self.model if isinstance(self.model, Model) else Model.starter()).rival_weights
+
+    def has(self, model: KeptModel, rules: Rules) -> bool:
+        own = type(self.model), self.model.version, self.rules
+        return own == (type(model), model.version, rules)
 
     @property
     def is_behind(self) -> bool:
@@ -91,10 +146,10 @@ class Generation:
         """Take rows out of the tables, and find new pairs for their former neighbours."""
         return self.matcher.remove(*(part[part < self.next_row] for part in (rows, neighbours)))
 
-    def foresee(self, changes: Sequence[Change]) -> None:
+    def send_ahead(self, changes: Sequence[TableChange]) -> None:
         """Tell the shards what `advance` and `remove` are about to ask of them."""
-        if isinstance(self.matcher, ShardedMatcher):
-            self.matcher.foresee(changes)
+        if self.is_usable:
+            self._sharded_matcher.send_ahead(changes)
 
     def describe(self, resolver: Resolver, rows: Array) -> None:
         keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
@@ -103,3 +158,56 @@ class Generation:
     def _parts(self, start: int, end: int) -> Iterator[list[Record]]:
         for first in range(start, end, _PART):
             yield self._catalog.records(np.arange(first, min(first + _PART, end)))
+
+
+# In the store, `row` and `partner` are serial numbers.
+_STORED = SCORED.newbyteorder("<")
+_PAIRS_PER_PART = state.PART_BYTES // _STORED.itemsize
+
+
+class Rematching:
+    """The next generation. Its pairs wait in the store, so a restart goes on from where it was."""
+
+    def __init__(self, generation: Generation, store: Store, catalog: Catalog, parts: int) -> None:
+        self.generation, self.parts = generation, parts
+        self._store, self._catalog = store, catalog
+
+    def advance(self, count: int, pipeline: Pipeline | None) -> None:
+        while count > 0 and self.generation.is_behind:
+            self._keep(self.generation.advance(min(count, BATCH), pipeline)[1])
+            count -= BATCH
+
+    def remove(self, rows: Array, neighbours: Array) -> None:
+        self._keep(self.generation.remove(rows, neighbours))
+
+    def send_ahead(self, changes: Sequence[TableChange]) -> None:
+        """Of the changes, only the removal of a record that it has reached concerns it."""
+        reached = self._catalog.serial_at(self.generation.next_row)
+        self.generation.send_ahead([change for change in changes if change.serial < reached])
+
+    def take_pairs(self) -> Array:
+        """The pairs whose records are both still there. They leave the store."""
+        data = b"".join(self._store.get_many(self._part_keys()))
+        scored = np.frombuffer(data, _STORED).astype(SCORED)
+        self.discard()
+        live_rows = self._catalog.live_rows()
+        live = self._catalog.serials[live_rows]
+        scored = scored[np.isin(scored["row"], live) & np.isin(scored["partner"], live)]
+        for end in ("row", "partner"):
+            scored[end] = live_rows[np.searchsorted(live, scored[end])]
+        return scored
+
+    def discard(self) -> None:
+        self._store.staged.update(dict.fromkeys(self._part_keys()))
+
+    def _part_keys(self) -> list[bytes]:
+        return [state.numbered(state.REMATCHED, part) for part in range(self.parts)]
+
+    def _keep(self, scored: Array) -> None:
+        stored = scored.astype(_STORED)
+        for end in ("row", "partner"):
+            stored[end] = self._catalog.serials[scored[end]]
+        for start in range(0, len(stored), _PAIRS_PER_PART):
+            part = stored[start : start + _PAIRS_PER_PART]
+            self._store.staged[state.numbered(state.REMATCHED, self.parts)] = part.tobytes()
+            self.parts += 1

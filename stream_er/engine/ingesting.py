@@ -9,7 +9,7 @@ from typing import BinaryIO
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine.engine import Engine
 from stream_er.engine.events import Event
 from stream_er.engine.key_checks import KeyCheck, PositionalIds
 from stream_er.engine.log import Delete, Entry, Judge, Load, Put

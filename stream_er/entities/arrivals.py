@@ -1,11 +1,21 @@
-"""Taking in new records one at a time, so that it does not matter where batches are cut."""
+"""Taking in new records one at a time, so that it does not matter where batches are cut.
+
+A record can join a large component without reclustering that. Only one of its pairs is then kept,
+called its bond. A record with one bond and no other pair cannot change how the rest cluster, so
+the entities are still what clustering from scratch would give.
+
+A record is bonded if it clearly belongs to a large entity. One in doubt is reclustered with its
+component, but that work has a budget. Past it, doubt is decided by the record's own pairs, so that
+a flood of doubtful records costs the same for each, however large the component grows.
+"""
 
 import numpy as np
 
-from stream_er.entities.bonding import ALLOWANCE, try_bond
-from stream_er.entities.changes import Changes, no_changes
+from stream_er.entities.changes import JOINED, Changes, changes_array, no_changes, note, note_stale
+from stream_er.entities.clustering import LOWEST_SCORE, TIE_MARGIN
 from stream_er.entities.graph import (
     DEBT,
+    MATCH,
     NONE,
     Graph,
     find_pair,
@@ -13,23 +23,27 @@ from stream_er.entities.graph import (
     next_pair,
     partner_of,
 )
-from stream_er.entities.settling import (
+from stream_er.entities.reclustering import (
     add_pairs,
     as_array,
     no_rows,
-    settle,
+    recluster,
+    remove_pair,
+    revise_rivals,
 )
-from stream_er.kernels import Array, kernel
-from stream_er.matching.blocking.keys import keep_best
+from stream_er.entities.statuses import set_status
+from stream_er.kernels import Array, keep_best, kernel, leaf
 
 _CHECKED_LINKS = 4
+# The budget, in rows reclustered: what each arrival pays off, and how much may be owed.
+ALLOWANCE, MAX_DEBT = 64, 500_000
 
 
 @kernel
 def admit(
     graph: Graph, rows: Array, scored: Array, waiting_seeds: Array, second_looks: Array
 ) -> tuple[int, int, Array, Array, Array]:
-    """Add each row's pairs and settle it, until one needs pairs that have not been scored.
+    """Add each row's pairs and recluster it, until one needs pairs that have not been scored.
 
     Returns how many rows and pairs were used, the changes, and that row's seeds and wanted
     pairs. The next call starts with that row, its seeds and those pairs' scores.
@@ -56,17 +70,8 @@ def admit(
                 unchecked_at(graph, best, wanted)
             if wanted:
                 return done, used, changes_array(changes), as_array(seeds), as_array(wanted)
-        graph.counters[DEBT] += settle(graph, seeds, nothing, row, changes)
+        graph.counters[DEBT] += recluster(graph, seeds, nothing, row, changes)
     return len(rows), used, changes_array(changes), nothing, nothing
-
-
-@kernel
-def changes_array(changes: Changes) -> Array:
-    array = np.empty((len(changes), 5), np.int64)
-    for line, change in enumerate(changes):
-        for i in range(5):
-            array[line, i] = change[i]
-    return array
 
 
 @kernel
@@ -94,3 +99,103 @@ def unchecked_at(graph: Graph, row: int, wanted: list[int]) -> int:
             wanted.append(partners[0])
             wanted.append(other)
     return partners[0] if count else -1
+
+
+@kernel
+def try_bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool:
+    """Whether the row has joined an entity. If not, it is still to be reclustered."""
+    if graph.rows[row].unique_source:
+        return False  # it may displace a member
+    at = _clear_choice(graph, row)
+    if at == NONE:
+        if graph.counters[DEBT] <= MAX_DEBT or not _reaches_large_component(graph, row):
+            return False
+        at = _best_choice(graph, row)
+    _drop_others(graph, row, at, seeds, changes)
+    if at == NONE or not graph.rows[graph.pairs[at].earlier].in_large_component:
+        return False
+    graph.pairs[at].bond = True
+    joining, target = graph.rows[row], graph.rows[graph.pairs[at].earlier]
+    joining.entity, joining.in_large_entity = target.entity, target.in_large_entity
+    joining.in_large_component = True
+    note(changes, row, JOINED, row, NONE, target.entity)
+    set_status(graph, at, MATCH, row, changes)
+    note_stale(graph, changes, row)
+    return True
+
+
+@leaf
+def _clear_choice(graph: Graph, row: int) -> int:
+    """The best pair, if it leads into a large entity that no other comes near."""
+    best = at = graph.rows[row].first_pair
+    while at != NONE:
+        pair, leader = graph.pairs[at], graph.pairs[best]
+        if (pair.score, pair.earlier) > (leader.score, leader.earlier):
+            best = at
+        at = pair.next_of_later
+    leader = graph.pairs[best]
+    target = graph.rows[leader.earlier]
+    if not is_link(leader) or not target.in_large_entity or not _fits(graph, row, target.entity):
+        return NONE
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        is_elsewhere = graph.rows[pair.earlier].entity != target.entity
+        if is_elsewhere and pair.score >= leader.score - TIE_MARGIN:
+            return NONE
+        at = pair.next_of_later
+    return best
+
+
+@leaf
+def _best_choice(graph: Graph, row: int) -> int:
+    """The best link into an entity that fits. A large entity wins a near tie."""
+    best, best_merit = NONE, (-1, 0, 0)
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        target = graph.rows[pair.earlier]
+        merit = pair.score + TIE_MARGIN * target.in_large_entity, -target.entity, pair.earlier + 0
+        if is_link(pair) and merit > best_merit and _fits(graph, row, target.entity):
+            best, best_merit = at, merit
+        at = pair.next_of_later
+    return best
+
+
+@leaf
+def _fits(graph: Graph, row: int, entity: int) -> bool:
+    total = 0
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        if graph.rows[pair.earlier].entity == entity:
+            if pair.conflict:
+                return False
+            total += max(pair.score, LOWEST_SCORE)
+        at = pair.next_of_later
+    return total >= 0
+
+
+@leaf
+def _reaches_large_component(graph: Graph, row: int) -> bool:
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        if is_link(pair) and graph.rows[pair.earlier].in_large_component:
+            return True
+        at = pair.next_of_later
+    return False
+
+
+@kernel
+def _drop_others(graph: Graph, row: int, chosen: int, seeds: list[int], changes: Changes) -> None:
+    """Keep only a bond or, if there is to be none, all but the links into large components."""
+    is_bond = chosen != NONE and graph.rows[graph.pairs[chosen].earlier].in_large_component
+    following, contests = graph.rows[row].first_pair, no_rows()
+    while following != NONE:
+        at, pair = following, graph.pairs[following]
+        following = pair.next_of_later
+        is_costly = is_link(pair) and graph.rows[pair.earlier].in_large_component
+        if at != chosen and (is_bond or is_costly):
+            remove_pair(graph, at, contests, changes)
+    revise_rivals(graph, contests, seeds, changes)

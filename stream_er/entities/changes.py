@@ -1,7 +1,9 @@
-"""What settling reports: lines of (step, change, row, first, second), in a list."""
+"""What reclustering reports: lines of (step, change, row, first, second), in a list."""
+
+import numpy as np
 
 from stream_er.entities.graph import Graph
-from stream_er.kernels import inlined, kernel
+from stream_er.kernels import Array, inlined, kernel
 
 # `row` moved from the entity `first` to `second`. Within a step they are told in this order.
 LEFT, SPLIT, MERGED, DELETED, CREATED, JOINED = range(6)
@@ -16,6 +18,15 @@ Changes = list[tuple[int, int, int, int, int]]
 @kernel
 def no_changes() -> Changes:
     return [(0, 0, 0, 0, 0) for _ in range(0)]
+
+
+@kernel
+def changes_array(changes: Changes) -> Array:
+    array = np.empty((len(changes), 5), np.int64)
+    for line, change in enumerate(changes):
+        for i in range(5):
+            array[line, i] = change[i]
+    return array
 
 
 @inlined

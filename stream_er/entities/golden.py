@@ -1,7 +1,7 @@
 """One value for each field of an entity, with where it came from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 
 import msgspec
 
@@ -20,11 +20,31 @@ class GoldenValue(msgspec.Struct, frozen=True):
     rule: GoldenRule
 
 
-class _Offer(msgspec.Struct, gc=False):
+# What decides a tie: the source's trust, the time, the arrival, and the earlier column.
+_Standing = tuple[int, float, int, int]
+
+
+class _Tally(msgspec.Struct, gc=False):
+    """What speaks for one value of a field. `record` and `column` are where it stands best."""
+
     value: str
     record: RecordKey
     column: str
-    standing: tuple[int, float, int]  # settles ties: the source's trust, the time and the arrival
+    standing: _Standing
+    newest: tuple[float, _Standing, RecordKey, str]
+    last_voter: int
+    votes: int = 1
+
+    def rank(self, rule: GoldenRule) -> tuple[float, _Standing]:
+        match rule:
+            case "most_frequent":
+                return self.votes, self.standing
+            case "newest":
+                return self.newest[:2]
+            case "longest":
+                return len(self.value), self.standing
+            case "source_priority":
+                return 0, self.standing
 
 
 def field_names(records: Iterable[Record], field_of: Callable[[str, str], Field]) -> FieldNames:
@@ -48,53 +68,80 @@ def field_names(records: Iterable[Record], field_of: Callable[[str, str], Field]
     return names
 
 
-def trust(source: str, order: Sequence[str]) -> int:
-    return -(order.index(source) if source in order else len(order))
+class GoldenRecord:
+    """Takes members in any order, each at the cost of that member alone.
+
+    A tie under any rule goes to the more trusted source, and then to the newer record.
+    """
+
+    def __init__(self, settings: GoldenSettings) -> None:
+        self.size = 0
+        self._settings = settings
+        self._rules = {name.casefold(): rule for name, rule in settings.fields.items()}
+        self._tallies: dict[tuple[str, str], _Tally] = {}  # by field and value
+        self._leaders: dict[str, _Tally] = {}  # by field
+        self._ruling: dict[str, str] = {}  # by field, the column whose rule holds for it
+
+    def add(self, record: Record, changed_at: float, arrival: int, names: FieldNames) -> None:
+        """`arrival` is any number that rises with the order in which the records came."""
+        self.size += 1
+        key, order = record.key, self._settings.source_order
+        trust = -(order.index(key.source) if key.source in order else len(order))
+        for place, (column, value) in enumerate(record.values.items()):
+            if (field := names[key.source, column].get(value)) is None:
+                continue
+            standing = trust, changed_at, arrival, -place
+            newest = changed_at, standing, key, column
+            if (tally := self._tallies.get((field, value))) is None:
+                tally = _Tally(value, key, column, standing, newest, self.size)
+                self._tallies[field, value] = tally
+            else:
+                # A record that repeats a value in two columns still has one vote.
+                tally.votes += tally.last_voter != self.size
+                tally.last_voter, tally.newest = self.size, max(tally.newest, newest)
+                if standing > tally.standing:
+                    tally.record, tally.column, tally.standing = key, column, standing
+            leader = self._leaders.setdefault(field, tally)
+            if self._rules and self._brings_rule(field, column):
+                self._elect(field, (t for at, t in self._tallies.items() if at[0] == field))
+            elif leader is not tally:
+                self._elect(field, (leader, tally))
+
+    def chosen(self) -> dict[str, GoldenValue]:
+        """By field. A field that holds only fillers is left out."""
+        golden = {}
+        for field, best in self._leaders.items():
+            rule = self._rule(field)
+            record, column = best.newest[2:] if rule == "newest" else (best.record, best.column)
+            golden[field] = GoldenValue(best.value, record, column, rule)
+        return golden
+
+    def _elect(self, field: str, candidates: Iterable[_Tally]) -> None:
+        rule = self._rule(field)
+        self._leaders[field] = max(candidates, key=lambda tally: tally.rank(rule))
+
+    def _rule(self, field: str) -> GoldenRule:
+        """A rule may name the field or any of its columns, which are the names that users know."""
+        if not self._rules:
+            return self._settings.default
+        name = field if field.casefold() in self._rules else self._ruling.get(field, field)
+        return self._rules.get(name.casefold(), self._settings.default)
+
+    def _brings_rule(self, field: str, column: str) -> bool:
+        """Of a field's columns that have a rule, the first by name decides."""
+        if column.casefold() not in self._rules:
+            return False
+        if field in self._ruling and self._ruling[field] <= column:
+            return False
+        self._ruling[field] = column
+        return True
 
 
 def golden_record(
     members: Iterable[tuple[Record, float]], settings: GoldenSettings, names: FieldNames
 ) -> dict[str, GoldenValue]:
-    """The chosen value by field. A field that holds only fillers is left out.
-
-    `members` are the entity's records in arrival order, each with the time of its last change.
-    A tie under any rule goes to the more trusted source, and then to the newer record.
-    """
-    offers: dict[str, list[_Offer]] = defaultdict(list)
+    """`members` are an entity's records in arrival order, each with the time of its last change."""
+    golden = GoldenRecord(settings)
     for arrival, (record, changed_at) in enumerate(members):
-        key, source = record.key, record.key.source
-        standing = trust(source, settings.source_order), changed_at, arrival
-        for column, value in record.values.items():
-            if (field := names[source, column].get(value)) is not None:
-                offers[field].append(_Offer(value, key, column, standing))
-    rules = {name.casefold(): rule for name, rule in settings.fields.items()}
-    golden = {}
-    for field, offered in offers.items():
-        rule = (_rule_for(field, offered, rules) if rules else None) or settings.default
-        best = _choose(offered, rule) if len(offered) > 1 else offered[0]
-        golden[field] = GoldenValue(best.value, best.record, best.column, rule)
-    return golden
-
-
-def _rule_for(field: str, offers: list[_Offer], rules: dict[str, GoldenRule]) -> GoldenRule | None:
-    """A rule may name the field or any of its columns, which are the names that users know."""
-    for name in (field, *sorted({offer.column for offer in offers})):
-        if rule := rules.get(name.casefold()):
-            return rule
-    return None
-
-
-def _choose(offers: list[_Offer], rule: GoldenRule) -> _Offer:
-    match rule:
-        case "most_frequent":
-            # A record that repeats a value in two columns still has one vote.
-            votes: dict[str, set[RecordKey]] = defaultdict(set)
-            for offer in offers:
-                votes[offer.value].add(offer.record)
-            return max(offers, key=lambda offer: (len(votes[offer.value]), offer.standing))
-        case "newest":
-            return max(offers, key=lambda offer: (offer.standing[1], offer.standing))
-        case "longest":
-            return max(offers, key=lambda offer: (len(offer.value), offer.standing))
-        case "source_priority":
-            return max(offers, key=lambda offer: offer.standing)
+        golden.add(record, changed_at, arrival, names)
+    return golden.chosen()

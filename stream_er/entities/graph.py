@@ -21,9 +21,9 @@ ROW = np.dtype(
         ("entity", "i8"),
         ("tie", "u4"),  # a hash of the record's key
         ("first_pair", "i4"),
-        ("place", "i4"),  # from 1 among the rows being settled, else 0
+        ("place", "i4"),  # from 1 among the rows being reclustered, else 0
         ("unique_source", "i1"),  # from 1 if its source holds each entity once, else 0
-        ("in_large_entity", "?"),  # as it was when last settled
+        ("in_large_entity", "?"),  # as it was when last reclustered
         ("in_large_component", "?"),
         ("is_stale", "?"),  # noted so, in changes that have not been taken
     ],
@@ -39,7 +39,7 @@ PAIR = np.dtype(
         ("score", "i2"),  # after weighing its rivals
         ("scored", "?"),  # a judged pair may never have been compared
         ("conflict", "?"),
-        ("bond", "?"),  # how `later` joined a large component; see `bonding`
+        ("bond", "?"),  # how `later` joined a large component; see `arrivals`
         ("judgement", "i1"),
         ("status", "i1"),
     ],

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from stream_er.entities.graph import NONE, Graph, ensure_pair, next_pair
-from stream_er.entities.settling import as_array, component, no_rows
+from stream_er.entities.reclustering import as_array, component, no_rows
 from stream_er.kernels import Array, kernel
 
 

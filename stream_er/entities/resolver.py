@@ -1,5 +1,6 @@
 """The resolver: keeps entities equal to a function of the scored pairs and the judgements."""
 
+import zlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -21,12 +22,25 @@ from stream_er.entities.graph import (
 )
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.kernels import Array, distinct, with_room
+from stream_er.records import RecordKey, Rules
 
 # Scores pairs of rows that blocking did not offer.
 Scorer = Callable[[Array, Array], Array]
 
 NO_ROWS = np.zeros(0, np.int64)
 NO_PAIRS = np.zeros(0, SCORED)
+MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
+
+
+def ties_of(keys: Sequence[RecordKey]) -> Array:
+    """A hash of each key, which orders equal scores whatever the order of arrival."""
+    return np.array([zlib.crc32(f"{key.source}\0{key.id}".encode()) for key in keys], np.uint32)
+
+
+def source_numbers(keys: Sequence[RecordKey], rules: Rules) -> Array:
+    """From 1 for each unique source, and 0 for the others."""
+    numbers = {source: n for n, source in enumerate(sorted(rules.unique_sources), 1)}
+    return np.array([numbers.get(key.source, 0) for key in keys], np.int8)
 
 
 def _without(rows: Array, others: Array) -> Array:
@@ -37,7 +51,7 @@ def _without(rows: Array, others: Array) -> Array:
 class Resolver:
     """Works on rows, and knows nothing of their values.
 
-    `admit` settles as it goes. After any other change, the caller settles once.
+    `admit` reclusters as it goes. After any other change, the caller reclusters once.
     """
 
     def __init__(self, rival_weights: Array, last_entity: int = 0, debt: int = 0) -> None:
@@ -53,7 +67,7 @@ class Resolver:
 
     @property
     def debt(self) -> int:
-        """How far arrivals have drawn on the budget for reclustering; see `bonding`."""
+        """How far arrivals have drawn on the budget for reclustering; see `arrivals`."""
         return int(self.graph.counters[DEBT])
 
     def describe_rows(self, rows: Array, ties: Array, unique_sources: Array) -> None:
@@ -63,7 +77,7 @@ class Resolver:
         self.graph = self.graph._replace(rows=known)
 
     def admit(self, rows: Array, scored: Array, score: Scorer) -> None:
-        """Settle new rows in turn. `scored` has their pairs with earlier rows, in that order."""
+        """Recluster new rows in turn. `scored` has their pairs with earlier rows, in that order."""
         seeds, second_looks = NO_ROWS, NO_PAIRS
         while len(rows):
             self._reserve(len(scored) + len(second_looks))
@@ -76,7 +90,7 @@ class Resolver:
                 second_looks = score(wanted[::2].copy(), wanted[1::2].copy())
 
     def detach(self, rows: Array) -> None:
-        """Drop the rows' pairs. The rows stay in their entities until they are settled."""
+        """Drop the rows' pairs. The rows stay in their entities until they are reclustered."""
         self._keep(*revisions.detach(self.graph, rows))
 
     def hand_over(self, old: int, new: int) -> None:
@@ -107,10 +121,10 @@ class Resolver:
         self.graph.rows["entity"] = entities
         self._keep(revisions.drop_unscored(self.graph), rows)
 
-    def settle(self, removed: Array = NO_ROWS) -> None:
+    def recluster(self, removed: Array = NO_ROWS) -> None:
         seeds = _without(np.concatenate([NO_ROWS, *self._seeds]), removed)
         self._seeds = []
-        self._changes.append(revisions.settle_seeds(self.graph, seeds, removed))
+        self._changes.append(revisions.recluster_seeds(self.graph, seeds, removed))
 
     def take_changes(self) -> Array:
         """The lines described in `changes`, since the last call."""

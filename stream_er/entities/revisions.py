@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stream_er.entities.arrivals import changes_array, unchecked_at
-from stream_er.entities.changes import no_changes, note_stale
+from stream_er.entities.arrivals import unchecked_at
+from stream_er.entities.changes import changes_array, no_changes, note_stale
 from stream_er.entities.graph import (
     NONE,
     PAIRS_USED,
@@ -13,19 +13,19 @@ from stream_er.entities.graph import (
     next_pair,
     partner_of,
 )
-from stream_er.entities.rivals import rescore
-from stream_er.entities.settling import (
+from stream_er.entities.reclustering import (
     add_pairs,
     as_array,
     component,
     no_rows,
+    recluster,
     remove_pair,
     revise_rivals,
-    settle,
 )
+from stream_er.entities.rivals import rescore
 from stream_er.kernels import Array, kernel
 
-# Each kernel that changes pairs returns its changes and its seeds, for one `settle_seeds`.
+# Each kernel that changes pairs returns its changes and its seeds, for one `recluster_seeds`.
 
 
 @kernel
@@ -110,9 +110,9 @@ def unchecked(graph: Graph, rows: Array, with_partners: bool) -> Array:
 
 
 @kernel
-def settle_seeds(graph: Graph, seeds: Array, removed: Array) -> Array:
+def recluster_seeds(graph: Graph, seeds: Array, removed: Array) -> Array:
     changes = no_changes()
-    settle(graph, list(seeds), removed, 0, changes)
+    recluster(graph, list(seeds), removed, 0, changes)
     return changes_array(changes)
 
 

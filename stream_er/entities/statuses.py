@@ -38,7 +38,7 @@ JUDGED_SCORE = 2**15 - 1
 
 @kernel
 def update_statuses(graph: Graph, pairs: Array, step: int, changes: Changes) -> None:
-    """`pairs` must hold every pair of the entities that were settled."""
+    """`pairs` must hold every pair of the entities that were reclustered."""
     likeliest = {(0, 0): 0}
     for at in pairs:
         pair, entities = graph.pairs[at], _entities(graph, at)

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.entities.graph import SCORE_SCALE
 from stream_er.errors import InputError
 from stream_er.evaluation.estimating import (
@@ -29,10 +29,10 @@ from stream_er.queries.reviews import as_questions
 _NOTE = "stratum"
 
 
-def write_audit(engine: Engine, count: int, path: Path, seed: int) -> int:
+def write_audit(view: View, count: int, path: Path, seed: int) -> int:
     """Returns how many pairs were sampled."""
     refuse_to_lose_labels(path)
-    pairs, entities = engine.resolver.all_pairs(), engine.resolver.entities
+    pairs, entities = view.all_pairs(), view.entities
     pairs = np.sort(pairs[pairs["scored"]], order=["later", "earlier"])
     together = entities[pairs["earlier"]] == entities[pairs["later"]]
     plan = plan_sample(1 / (1 + np.exp(-pairs["score"] / SCORE_SCALE)), together, count, seed)
@@ -40,7 +40,7 @@ def write_audit(engine: Engine, count: int, path: Path, seed: int) -> int:
         msgspec.json.encode((number, len(plan.strata), plan.strata[number])).decode()
         for number in plan.pair_strata
     ]
-    write_questions(path, as_questions(engine, pairs[list(plan.pairs)]), (_NOTE, notes))
+    write_questions(path, as_questions(view, pairs[list(plan.pairs)]), (_NOTE, notes))
     return len(plan.pairs)
 
 

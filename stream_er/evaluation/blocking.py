@@ -9,7 +9,6 @@ from msgspec import structs
 
 from stream_er.encoding import Encoder
 from stream_er.encoding.grams import empty_grams
-from stream_er.engine.generation import BATCH
 from stream_er.evaluation.neighbours import gram_matrix, nearest
 from stream_er.kernels import Array
 from stream_er.matching.blocking import Bands
@@ -17,6 +16,7 @@ from stream_er.matching.candidates import Candidates
 from stream_er.records import Record, Rules
 from stream_er.settings.sections import MAX_BANDS, BlockingSettings
 
+_PART = 20_000  # records in memory at a time
 _COUNTED = 200  # records whose collisions with every other are counted
 _CHUNK = 50  # records whose cosines with every other are held at once
 
@@ -76,8 +76,8 @@ class Trial:
         bands = Bands.choose(structs.replace(settings, bands=MAX_BANDS))
         keys = np.concatenate(
             [
-                bands.keys(self._encoded, self._rows[start:][:BATCH], self._rarity, empty_grams())
-                for start in range(0, len(self._rows), BATCH)
+                bands.keys(self._encoded, self._rows[start:][:_PART], self._rarity, empty_grams())
+                for start in range(0, len(self._rows), _PART)
             ]
         )
         recalls = np.logical_or.accumulate(keys[wanted[0]] == keys[wanted[1]], axis=1).mean(axis=0)
@@ -94,8 +94,8 @@ class Trial:
         """With the exact keys, sampling and ranking. Also the CPU seconds to add one record."""
         candidates = Candidates(self._encoder, Bands.choose(settings), self._rules)
         started = time.process_time()
-        for start in range(0, len(self._records), BATCH):
-            candidates.add(self._records[start : start + BATCH])
+        for start in range(0, len(self._records), _PART):
+            candidates.add(self._records[start : start + _PART])
         seconds = (time.process_time() - started) / len(self._records)
         probes = np.unique(wanted[0])
         found = np.array(candidates.probe(probes))

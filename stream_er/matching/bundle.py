@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from stream_er.errors import ModelError
+from stream_er.errors import ModelError, NewerModelError
 
 BUNDLE_FORMAT = 1
 _SIGNATURE = b"streamer"
@@ -34,7 +34,7 @@ def read_bundle(bundle: bytes, kind: type[_Content]) -> _Content:
         raise ModelError("this is not a stream-er model")
     _, found, checksum = _HEADER.unpack_from(bundle)
     if found > BUNDLE_FORMAT:
-        raise ModelError(
+        raise NewerModelError(
             f"the model has format {found}, and this release reads up to format {BUNDLE_FORMAT}: "
             "upgrade stream-er"
         )

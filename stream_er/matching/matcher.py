@@ -42,19 +42,14 @@ class Matcher:
         self._encoder, self._classifier = model.encoder, model.classifier
         self.candidates = Candidates(model.encoder, model.bands, rules, expected)
 
-    def add(self, parts: Iterable[Sequence[Record]], *, probe: bool = True) -> Array:
+    def add(self, parts: Iterable[Sequence[Record]]) -> Array:
         """File records as the next rows, and score each against candidates among earlier rows."""
-
-        def split(part: Sequence[Record]) -> Embedded:
-            return record_sources(part), self._encoder.split(part)
-
-        def match(part: Embedded) -> Array:
-            sources, encoded = part[0], self._encoder.complete(part[1])
-            pairs = self.candidates.add_encoded(sources, encoded, probe=probe)
-            return self.score_candidates(*pairs)
-
-        found = map_behind(match, map(split, parts))
+        found = self._encoding(parts, lambda part: self.score_candidates(*self.probe(part)))
         return found[0] if len(found) == 1 else np.concatenate([NO_PAIRS, *found])
+
+    def fill(self, parts: Iterable[Sequence[Record]]) -> None:
+        """File records whose pairs are known already."""
+        self._encoding(parts, lambda part: self.candidates.add_encoded(*part, probe=False)[0])
 
     def embed(self, records: Sequence[Record]) -> Embedded:
         """The first of the three stages of `add`. It uses no table, so it may run on any thread."""
@@ -87,6 +82,13 @@ class Matcher:
     def score_records(self, lefts: Sequence[Record], rights: Sequence[Record]) -> Array:
         rows = self.candidates.stage([*lefts, *rights])
         return self._score(rows[: len(lefts)], rows[len(lefts) :])
+
+    def _encoding(
+        self, parts: Iterable[Sequence[Record]], work: Callable[[Embedded], Array]
+    ) -> list[Array]:
+        """Python splits the next part while kernels finish this one and `work` on it."""
+        split = ((record_sources(part), self._encoder.split(part)) for part in parts)
+        return map_behind(lambda part: work((part[0], self._encoder.complete(part[1]))), split)
 
     def _score(self, rows: Array, partners: Array) -> Array:
         vectors = self.candidates.compare(rows, partners)

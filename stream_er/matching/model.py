@@ -9,7 +9,7 @@ from typing import Self
 import msgspec
 
 from stream_er.encoding import Encoder
-from stream_er.errors import ModelError
+from stream_er.errors import ModelError, NewerModelError, OutdatedModelError
 from stream_er.kernels import Array
 from stream_er.matching.blocking import Bands
 from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
@@ -43,10 +43,13 @@ class Model:
     def from_bytes(cls, bundle: bytes) -> Self:
         found = read_bundle(bundle, _Head).feature_version
         if found != FEATURE_VERSION:
-            raise ModelError(
+            problem = (
                 f"the model is for feature version {found}, and this release computes version "
                 f"{FEATURE_VERSION}"
             )
+            if found > FEATURE_VERSION:
+                raise NewerModelError(f"{problem}: upgrade stream-er")
+            raise OutdatedModelError(f"{problem}: train a new one")
         model = read_bundle(bundle, cls)
         check_arrays(model)
         # A later release may write a model differently, and its version must not change for that.
@@ -60,7 +63,7 @@ class Model:
         try:
             return cls.from_bytes(file.read_bytes())
         except ModelError as error:
-            raise ModelError(f"{file}: {error}") from error
+            raise type(error)(f"{file}: {error}") from error
 
     def to_bytes(self) -> bytes:
         return self._bundle

@@ -1,6 +1,11 @@
-"""What a model learned from, and how."""
+"""What a model learned from, and how.
 
-from typing import Literal
+Every later release reads this from a bundle, even where it cannot use the model. So each field has
+a default, and settings are kept as plain values that outlive a change to their names.
+"""
+
+from contextlib import suppress
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -11,6 +16,25 @@ from stream_er.settings.sections import TrainingSettings
 Scenario = Literal[
     "adequate, nothing", "adequate, limited", "limited, limited", "adequate, adequate"
 ]
+_Section = TypeVar("_Section", bound=msgspec.Struct)
+
+
+def as_plain(section: msgspec.Struct) -> dict[str, Any]:
+    """A section of the settings, as it will come back from a bundle."""
+    return msgspec.msgpack.decode(msgspec.msgpack.encode(section), type=dict)
+
+
+def _as_section(plain: dict[str, Any], kind: type[_Section]) -> _Section:
+    """A setting that is absent, or no longer valid, takes its default. Unknown ones are dropped."""
+    values = {}
+    for field in msgspec.structs.fields(kind):
+        value = plain.get(field.name, msgspec.UNSET)
+        if isinstance(field.default, msgspec.Struct) and isinstance(value, dict):
+            values[field.name] = _as_section(value, type(field.default))
+        else:
+            with suppress(msgspec.ValidationError):
+                values[field.name] = msgspec.convert(value, field.type)
+    return kind(**values)
 
 
 class Lessons(msgspec.Struct, frozen=True):
@@ -21,10 +45,14 @@ class Lessons(msgspec.Struct, frozen=True):
     columns: tuple[str, ...] = ()
     rules: Rules = Rules()
     kinds: dict[str, str] = {}
-    training: TrainingSettings = TrainingSettings()
+    training: dict[str, Any] = {}  # from `as_plain`
     label_count: int = 0
     label_digest: str = ""
-    last_label_at: float = -1.0
+    last_judgement: int = -1  # the number of the store's latest one
+
+    @property
+    def training_settings(self) -> TrainingSettings:
+        return _as_section(self.training, TrainingSettings)
 
 
 class LabelCheck(msgspec.Struct, frozen=True):
@@ -36,11 +64,10 @@ class LabelCheck(msgspec.Struct, frozen=True):
 
 
 class Provenance(msgspec.Struct, frozen=True):
-    sources: tuple[str, ...]  # the labelled sets that it transfers from
+    sources: tuple[str, ...] = ()  # the labelled sets that it transfers from
     lessons: Lessons = msgspec.field(default_factory=Lessons)
-    scenario: Scenario = "adequate, nothing"
+    scenario: str = "adequate, nothing"  # a `Scenario` of the release that trained it
     reason: str = "the starter"
     check: LabelCheck | None = None
-    familiarity: float = (
-        0.0  # the share of the store's words that it knew, against which drift shows
-    )
+    # The share of the store's words that it knew, against which drift shows.
+    familiarity: float = 0.0

@@ -12,10 +12,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import Engine, View
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.errors import ModelError, StoreError
 from stream_er.kernels import Array
+from stream_er.matching.kept import UnusableModel, read_model
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
 from stream_er.storage.frozen import DamageError, FrozenStore
@@ -48,8 +49,8 @@ def _problems(store: Store) -> list[str]:
     # Kernels do not check bounds, so the engine loads only what has passed these.
     if problems := [*_in_models(store, header), *_in_rows(store, header)]:
         return problems
-    engine = Engine(store, Settings())
-    return [*_in_entities(engine), *_in_judgements(engine)]
+    view = View(Engine(store, Settings()))
+    return [*_in_entities(view, store), *_in_judgements(view)]
 
 
 def _counted(what: str, found: Sized) -> Iterator[str]:
@@ -57,21 +58,24 @@ def _counted(what: str, found: Sized) -> Iterator[str]:
         yield f"{what}: {len(found):,}"
 
 
-def _in_models(store: Store, header: state.Header) -> Iterator[str]:
+def _in_models(store: Store, header: state.StoreHeader) -> Iterator[str]:
     generations = filter(None, (header.active, header.pending))
     for version in sorted({*header.versions, *(item.model for item in generations)}):
         try:
-            if state.read_model(store, version).version != version:
-                yield f"another model is kept under the name {version}"
-        except (ModelError, StoreError) as error:
-            yield f"model {version}: {error}"
+            model = read_model(store, version)
+        except ModelError as error:  # from a later release, which is no damage
+            raise StoreError(f"model {version}: {error}") from error
+        if isinstance(model, UnusableModel) and not model.is_outdated:
+            yield f"model {version}: {model.problem}"
+        elif model.version != version:
+            yield f"another model is kept under the name {version}"
     parts = (state.numbered(state.REMATCHED, part) for part in range(header.rematched_parts))
     yield from _counted("missing parts of the rematch", [p for p in parts if store.get(p) is None])
 
 
-def _in_rows(store: Store, header: state.Header) -> Iterator[str]:
+def _in_rows(store: Store, header: state.StoreHeader) -> Iterator[str]:
     found = [
-        (int.from_bytes(key[1:]), state.unpack_record(data)[0].key)
+        (int.from_bytes(key[1:]), state.unpack_record(data).key)
         for key, data in store.scan(state.RECORDS)
     ]
     serials = np.array([serial for serial, _ in found], np.int64)
@@ -102,21 +106,20 @@ def _pairs_are_sound(packed: bytes, serial: int, matched: set[int]) -> bool:
     return matched.issuperset(partners) and max(partners, default=-1) < serial
 
 
-def _in_entities(engine: Engine) -> Iterator[str]:
-    resolver, last = engine.resolver, engine.resolver.last_entity
-    entities: Array = resolver.entities[: engine.active.next_row]
+def _in_entities(view: View, store: Store) -> Iterator[str]:
+    last = view.last_entity
+    entities: Array = view.entities[: view.matched_rows]
     ids, founders, sizes = np.unique(entities, return_index=True, return_counts=True)
     yield from _counted("entity ids that were never given out", ids[(ids < 1) | (ids > last)])
     several = zip(founders[sizes > 1].tolist(), sizes[sizes > 1].tolist(), strict=True)
-    loose = [row for row, size in several if len(resolver.members(row)) != size]
+    loose = [row for row, size in several if len(view.members(row)) != size]
     yield from _counted("entities whose records are not linked", loose)
-    pairs = resolver.all_pairs()
+    pairs = view.all_pairs()
     apart = entities[pairs["earlier"]] != entities[pairs["later"]]
     yield from _counted("matches between entities", pairs[apart & (pairs["status"] == MATCH)])
 
     successors = {
-        int.from_bytes(key[1:]): int.from_bytes(data)
-        for key, data in engine.store.scan(state.SUCCESSORS)
+        int.from_bytes(key[1:]): int.from_bytes(data) for key, data in store.scan(state.SUCCESSORS)
     }
     yield from _counted("retired entities that have records", successors.keys() & ids.tolist())
     yield from _counted("retired entities that lead nowhere", _dead_ends(successors, last))
@@ -136,14 +139,14 @@ def _dead_ends(successors: dict[int, int], last: int) -> list[int]:
     return ends
 
 
-def _in_judgements(engine: Engine) -> Iterator[str]:
-    keys, pairs = engine.catalog.keys, engine.resolver.all_pairs()
+def _in_judgements(view: View) -> Iterator[str]:
+    keys, pairs = view.keys, view.all_pairs()
     judged = pairs[pairs["judgement"] != NONE][["earlier", "later", "judgement"]].tolist()
     applied = {(frozenset((keys[a], keys[b])), _LABELS.get(label)) for a, b, label in judged}
-    stored = {(frozenset((item.left, item.right)), item.label) for item in engine.judgements}
+    stored = {(frozenset((item.left, item.right)), item.label) for item in view.judgements()}
     yield from _counted("judgements that the pairs know and the store has lost", applied - stored)
     yield from _counted("judgements that the pairs do not know", stored - applied)
-    entities, rows = engine.resolver.entities, engine.catalog.row_by_key
+    entities, rows = view.entities, view.row_by_key
     broken = [
         ends
         for ends, label in stored & applied

@@ -8,7 +8,7 @@ from itertools import compress
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.entities.graph import SCORE_SCALE
 from stream_er.kernels import Array
 from stream_er.records import Record
@@ -23,13 +23,13 @@ class Contribution(msgspec.Struct, frozen=True):
     log_odds: float  # positive speaks for a match
 
 
-def contributions(engine: Engine, left: Record, right: Record) -> list[Contribution]:
+def contributions(view: View, left: Record, right: Record) -> list[Contribution]:
     """A field's mean effect when it is added to a random half or more of the others.
 
     Added to all the others, it would show nothing wherever they are evidence enough. Added to
     none, even values that differ would seem to help.
     """
-    schema = engine.model.encoder.schema
+    schema = view.schema
     left_fields, right_fields = (
         [schema.field(record.key.source, column).name for column in record.values]
         for record in (left, right)
@@ -46,7 +46,7 @@ def contributions(engine: Engine, left: Record, right: Record) -> list[Contribut
         return [", ".join(part.values.values()) for part in alone]
 
     subsets, stages = _plan(len(fields))
-    scored = engine.active.matcher.score_records(
+    scored = view.score_records(
         partial(left, left_fields, subsets), partial(right, right_fields, subsets)
     )
     gains = (np.diff(scored["score"][stages]).mean(axis=(1, 2)) / SCORE_SCALE).tolist()

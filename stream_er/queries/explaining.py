@@ -6,7 +6,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.reporting import probability
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.statuses import REVIEW_SCORE
@@ -44,44 +44,44 @@ class Explanation(msgspec.Struct, frozen=True):
     model: str
 
 
-def explain(engine: Engine, left: RecordKey, right: RecordKey) -> Explanation:
-    a, b = engine.catalog.row_of(left), engine.catalog.row_of(right)
-    together = bool(engine.resolver.entities[a] == engine.resolver.entities[b])
+def explain(view: View, left: RecordKey, right: RecordKey) -> Explanation:
+    a, b = view.row_of(left), view.row_of(right)
+    together = bool(view.entities[a] == view.entities[b])
     reason: Reason
     if together:
-        path = _shortest_path(engine, a, b)
+        path = _shortest_path(view, a, b)
         reason = "linked"
-        names = [str(engine.catalog.keys[row]) for row in path]
+        names = [str(view.keys[row]) for row in path]
         if len(path) > _SHOWN_LINKS + 1:
             names[_SHOWN_LINKS:-1] = [f"({len(path) - _SHOWN_LINKS - 1:,} more)"]
         summary = "linked: " + " = ".join(names)
     else:
         path = [a, b]
-        reason, summary = _why_apart(engine, a, b)
-    steps = [_step(engine, *ends) for ends in pairwise(path[: _SHOWN_LINKS + 1])]
-    return Explanation(together, reason, summary, steps, engine.model.version)
+        reason, summary = _why_apart(view, a, b)
+    steps = [_step(view, *ends) for ends in pairwise(path[: _SHOWN_LINKS + 1])]
+    return Explanation(together, reason, summary, steps, view.model.version)
 
 
-def _pair(engine: Engine, a: int, b: int) -> Any:
-    pairs = engine.resolver.pairs_of(np.array([max(a, b)]))
+def _pair(view: View, a: int, b: int) -> Any:
+    pairs = view.pairs_of(np.array([max(a, b)]))
     return next(iter(pairs[pairs["earlier"] == min(a, b)]), None)
 
 
-def _step(engine: Engine, a: int, b: int) -> Step:
-    left, right = engine.catalog.records([a, b])
-    pair = _pair(engine, a, b)
+def _step(view: View, a: int, b: int) -> Step:
+    left, right = view.records([a, b])
+    pair = _pair(view, a, b)
     if pair is None or not pair["scored"]:
-        pair = engine.active.matcher.score_records([left], [right])[0]
-    judgement = engine.judgements.of(left.key).get(right.key)
-    fields = contributions(engine, left, right)
+        pair = view.score_records([left], [right])[0]
+    judgement = view.judgements_of(left.key).get(right.key)
+    fields = contributions(view, left, right)
     return Step(left.key, right.key, probability(pair["score"]), judgement, fields)
 
 
-def _shortest_path(engine: Engine, start: int, goal: int) -> list[int]:
+def _shortest_path(view: View, start: int, goal: int) -> list[int]:
     """Through the entity's matches, which are its links."""
     came_from, frontier = {start: start}, [start]
     while frontier and goal not in came_from:
-        pairs = engine.resolver.pairs_of(np.array(frontier))
+        pairs = view.pairs_of(np.array(frontier))
         pairs = np.sort(pairs[pairs["status"] == MATCH], order=["score", "earlier", "later"])[::-1]
         known, frontier = set(frontier), []
         for ends in pairs[["earlier", "later"]].tolist():
@@ -95,25 +95,25 @@ def _shortest_path(engine: Engine, start: int, goal: int) -> list[int]:
     return path[::-1]
 
 
-def _why_apart(engine: Engine, a: int, b: int) -> tuple[Reason, str]:
-    resolver, keys = engine.resolver, engine.catalog.keys
-    ours, theirs = resolver.members(a), resolver.members(b)
-    pairs = resolver.pairs_of(ours)
+def _why_apart(view: View, a: int, b: int) -> tuple[Reason, str]:
+    keys = view.keys
+    ours, theirs = view.members(a), view.members(b)
+    pairs = view.pairs_of(ours)
     between = pairs[np.isin(pairs["earlier"], theirs) | np.isin(pairs["later"], theirs)]
     for barring in between[between["judgement"] == DISTINCT]:
-        return "judgement", f"{_names(engine, barring)} were judged distinct"
+        return "judgement", f"{_names(view, barring)} were judged distinct"
     for barring in between[between["conflict"]]:
         return "conflict", (
-            f"{_names(engine, barring)} are look-alikes: their names, numbers or birth dates differ"
+            f"{_names(view, barring)} are look-alikes: their names, numbers or birth dates differ"
         )
-    pair, source = _pair(engine, a, b), keys[a].source
+    pair, source = _pair(view, a, b), keys[a].source
     if pair is None:
-        rules = engine.rules
+        rules = view.rules
         if source == keys[b].source and (rules.link_only or source in rules.unique_sources):
             return "same_source", f"the rules keep records of {source} from being compared"
         return "never_a_candidate", "never a plausible candidate of each other"
     for row, other in ((a, b), (b, a)):
-        rival = _rival(engine, row, other, pair)
+        rival = _rival(view, row, other, pair)
         if rival is not None and pair["first_score"] >= REVIEW_SCORE:
             return "better_rival", (
                 f"{keys[row]} fits {keys[rival]} at least as well, "
@@ -127,17 +127,17 @@ def _why_apart(engine: Engine, a: int, b: int) -> tuple[Reason, str]:
     )
 
 
-def _rival(engine: Engine, row: int, other: int, pair: Any) -> int | None:
+def _rival(view: View, row: int, other: int, pair: Any) -> int | None:
     """A record that stands between `row` and `other`, because it is of the same unique source."""
-    sources = engine.resolver.graph.rows["unique_source"]
-    pairs = engine.resolver.pairs_of(np.array([row]))
+    sources = view.graph_rows["unique_source"]
+    pairs = view.pairs_of(np.array([row]))
     partners: Array = pairs["earlier"] + pairs["later"] - row
     is_rival = (pairs["first_score"] >= pair["first_score"]) & pairs["scored"]
     is_rival &= ~pairs["conflict"] & (partners != other)
-    rivals = np.append(engine.resolver.members(row), partners[is_rival])
+    rivals = np.append(view.members(row), partners[is_rival])
     rivals = rivals[sources[rivals] == sources[other]]
     return int(rivals[0]) if sources[other] != NONE and len(rivals) else None
 
 
-def _names(engine: Engine, pair: Any) -> str:
-    return f"{engine.catalog.keys[pair['earlier']]} and {engine.catalog.keys[pair['later']]}"
+def _names(view: View, pair: Any) -> str:
+    return f"{view.keys[pair['earlier']]} and {view.keys[pair['later']]}"

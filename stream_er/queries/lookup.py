@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.reporting import entity_id, probability
 from stream_er.entities.golden import GoldenValue, field_names, golden_record
 from stream_er.entities.rivals import CONFLICT_SCORE
@@ -16,7 +16,6 @@ from stream_er.errors import UnknownRecordError
 from stream_er.kernels import distinct
 from stream_er.records import Record, RecordKey
 from stream_er.settings.sections import GoldenSettings
-from stream_er.storage import state
 
 _CHUNK = 500  # entities that are read and normalised together
 
@@ -33,68 +32,68 @@ class Hit(msgspec.Struct, frozen=True):
     score: float  # the probability of a match
 
 
-def assignments(engine: Engine) -> Iterator[tuple[RecordKey, str]]:
+def assignments(view: View) -> Iterator[tuple[RecordKey, str]]:
     """Every record's key with its entity id, in order of last change."""
-    rows = engine.catalog.live_rows()
+    rows = view.live_rows()
     # A memoryview gives Python's integers one at a time, where `tolist` would hold them all.
-    keys = map(engine.catalog.keys.__getitem__, rows.data)
-    return zip(keys, map(entity_id, engine.resolver.entities[rows].data), strict=True)
+    keys = map(view.keys.__getitem__, rows.data)
+    return zip(keys, map(entity_id, view.entities[rows].data), strict=True)
 
 
-def entity_count(engine: Engine) -> int:
-    return len(distinct(engine.resolver.entities[engine.catalog.live_rows()]))
+def entity_count(view: View) -> int:
+    return len(distinct(view.entities[view.live_rows()]))
 
 
-def founders(engine: Engine) -> list[int]:
+def founders(view: View) -> list[int]:
     """The oldest row of each entity."""
-    rows = engine.catalog.live_rows()
-    return rows[np.unique(engine.resolver.entities[rows], return_index=True)[1]].tolist()
+    rows = view.live_rows()
+    return rows[np.unique(view.entities[rows], return_index=True)[1]].tolist()
 
 
-def row_in_entity(engine: Engine, wanted_id: str) -> int:
+def row_in_entity(view: View, wanted_id: str) -> int:
     """A row of the entity, or of its successor if the id has retired in a merge."""
     entity = int(wanted_id[1:]) if re.fullmatch("e[1-9][0-9]{0,17}", wanted_id) else None
-    if entity is None or entity > engine.resolver.last_entity:
+    if entity is None or entity > view.last_entity:
         raise UnknownRecordError(f"the store has no entity {wanted_id!r}")
-    while successor := engine.store.get(state.numbered(state.SUCCESSORS, entity)):
-        entity = int.from_bytes(successor)
-    rows = np.flatnonzero(engine.resolver.entities == entity)
+    while successor := view.successor(entity):
+        entity = successor
+    rows = np.flatnonzero(view.entities == entity)
     if not len(rows):
         raise UnknownRecordError(f"the entity {wanted_id} has been deleted")
     return int(rows[0])
 
 
-def entity_at(engine: Engine, row: int, settings: GoldenSettings) -> Entity:
-    return next(_entities_at(engine, [row], settings))
+def entity_at(view: View, row: int, settings: GoldenSettings) -> Entity:
+    return next(_entities_at(view, [row], settings))
 
 
-def entities(engine: Engine, settings: GoldenSettings) -> Iterator[Entity]:
+def entities(view: View, settings: GoldenSettings) -> Iterator[Entity]:
     """Every entity, in order of id."""
-    rows = founders(engine)
+    rows = founders(view)
     for start in range(0, len(rows), _CHUNK):
-        yield from _entities_at(engine, rows[start : start + _CHUNK], settings)
+        yield from _entities_at(view, rows[start : start + _CHUNK], settings)
 
 
-def _entities_at(engine: Engine, rows: Sequence[int], settings: GoldenSettings) -> Iterator[Entity]:
-    groups = list(map(engine.resolver.members, rows))
+def _entities_at(view: View, rows: Sequence[int], settings: GoldenSettings) -> Iterator[Entity]:
+    groups = list(map(view.members, rows))
     all_rows = np.concatenate(groups)
-    records = engine.catalog.records(all_rows)
-    names = field_names(records, engine.model.encoder.schema.field)
-    timed = zip(records, engine.catalog.times[all_rows].tolist(), strict=True)
-    for entity, group in zip(engine.resolver.entities[rows].tolist(), groups, strict=True):
+    records = view.records(all_rows)
+    names = field_names(records, view.schema.field)
+    timed = zip(records, view.times[all_rows].tolist(), strict=True)
+    for entity, group in zip(view.entities[rows].tolist(), groups, strict=True):
         members = list(islice(timed, len(group)))
         golden = golden_record(members, settings, names)
         yield Entity(entity_id(entity), [record for record, _ in members], golden)
 
 
-def search(engine: Engine, record: Record) -> list[Hit]:
+def search(view: View, record: Record) -> list[Hit]:
     """The stored records that plausibly match, best first."""
-    scored = engine.active.matcher.search([record])
+    scored = view.search([record])
     scores = np.where(scored["conflict"], scored["score"].clip(max=CONFLICT_SCORE), scored["score"])
     ranked = sorted(zip(scores.tolist(), scored["partner"].tolist(), strict=True), reverse=True)
-    entity_of = engine.resolver.entities
+    entity_of = view.entities
     return [
-        Hit(engine.catalog.record(row), entity_id(entity_of[row]), probability(score))
+        Hit(view.record(row), entity_id(entity_of[row]), probability(score))
         for score, row in ranked
         if score >= REVIEW_SCORE
     ]

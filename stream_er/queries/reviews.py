@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.reporting import probability
 from stream_er.entities.graph import NONE, SCORE_SCALE
 from stream_er.kernels import Array
@@ -21,13 +21,13 @@ class Question(msgspec.Struct, frozen=True):
     score: float
 
 
-def questions(engine: Engine, count: int) -> list[Question]:
+def questions(view: View, count: int) -> list[Question]:
     """Unjudged pairs, by the chance that the entities have them wrong and by what is at stake.
 
     At most one is asked within an entity, or between any two. Ranking is costly, so it covers
     only as many of the pairs with the highest ceilings as it takes to be sure of the best.
     """
-    pairs, entities = engine.resolver.all_pairs(), engine.resolver.entities
+    pairs, entities = view.all_pairs(), view.entities
     sizes = np.bincount(entities)
     a, b = entities[pairs["earlier"]], entities[pairs["later"]]
     ceilings = _ceilings(pairs["score"], a == b, sizes[a], sizes[b])
@@ -37,15 +37,15 @@ def questions(engine: Engine, count: int) -> list[Question]:
         floor = np.partition(ceilings, -breadth)[-breadth] if breadth < len(pairs) else 0
         is_wanted, promising = np.zeros(len(sizes), bool), np.flatnonzero(ceilings >= floor)
         is_wanted[a[promising]] = is_wanted[b[promising]] = True
-        rows = engine.resolver.graph.rows[np.flatnonzero(is_wanted[entities])]
+        rows = view.graph_rows[np.flatnonzero(is_wanted[entities])]
         near = np.flatnonzero(is_wanted[a] & is_wanted[b])
         ranked, worth = _rank(pairs[near], a[near], b[near], rows)
         chosen = ranked[worth >= floor]  # no pair that was left out is worth as much
-    return as_questions(engine, chosen[:count])
+    return as_questions(view, chosen[:count])
 
 
-def as_questions(engine: Engine, pairs: Array) -> list[Question]:
-    lefts, rights = (engine.catalog.records(pairs[end]) for end in ("earlier", "later"))
+def as_questions(view: View, pairs: Array) -> list[Question]:
+    lefts, rights = (view.records(pairs[end]) for end in ("earlier", "later"))
     return list(map(Question, lefts, rights, map(probability, pairs["score"].tolist())))
 
 

@@ -5,7 +5,6 @@ leaves a gap until the store is next opened. Values stay on disk.
 """
 
 import sys
-import zlib
 from array import array
 from collections.abc import Sequence
 from itertools import count
@@ -19,10 +18,6 @@ from stream_er.records.record import PackedRecord
 from stream_er.storage import Store, state
 
 _GAP = Record(RecordKey("", ""), {})
-
-
-def tie_of(key: RecordKey) -> int:
-    return zlib.crc32(f"{key.source}\0{key.id}".encode())
 
 
 class Catalog:
@@ -94,9 +89,9 @@ class Catalog:
         rows = np.asarray(rows, np.int64)
         is_live = self._times[rows] < np.inf
         keys = state.all_numbered(state.RECORDS, self._serials[rows[is_live]])
-        stored = iter(state.unpack_records(self._store.get_many(keys)))
+        stored = map(state.unpack_record, self._store.get_many(keys))
         return [next(stored) if live else _GAP for live in is_live.tolist()]
 
     def record(self, row: int) -> Record:
         data = self._store.get(state.numbered(state.RECORDS, int(self._serials[row])))
-        return state.unpack_record(data)[0] if data else _GAP
+        return state.unpack_record(data) if data else _GAP

@@ -9,8 +9,8 @@ from stream_er.storage import Store, state
 
 
 class Judgements:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, last_number: int) -> None:
+        self._store, self.last_number = store, last_number
         self._by_record: dict[RecordKey, dict[RecordKey, Judgement]] = defaultdict(dict)
         for judgement in state.read_judgements(store):
             self._by_record[judgement.left][judgement.right] = judgement
@@ -48,8 +48,11 @@ class Judgements:
         return None
 
     def set(self, judgement: Judgement) -> None:
-        stored_key = state.judgement_key(judgement)
-        self._store.staged[stored_key] = state.encode(judgement) if judgement.label else None
+        stored = None
+        if judgement.label:
+            self.last_number += 1
+            stored = state.pack_judgement(judgement, self.last_number)
+        self._store.staged[state.judgement_key(judgement)] = stored
         for key, other in (judgement.left, judgement.right), (judgement.right, judgement.left):
             self._by_record[key][other] = judgement
             if judgement.label is None:

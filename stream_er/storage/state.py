@@ -3,7 +3,7 @@
     h                   the header below
     r serial            a record: source, id, values and the time of its last change
     p serial            its entity and its pairs (see `entities.packing`)
-    j hash of two keys  a judgement
+    j hash of two keys  a judgement, and its number in the order of the log
     s entity            the entity that a retired one was merged into
     b version, part     a model bundle, in parts
     n part              pairs that the rematch under way has scored
@@ -20,9 +20,7 @@ from itertools import count, takewhile
 import msgspec
 import numpy as np
 
-from stream_er.errors import StoreError
 from stream_er.kernels import Array
-from stream_er.matching import Model
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.records.record import PackedRecord
 from stream_er.storage import Store
@@ -30,7 +28,8 @@ from stream_er.storage import Store
 RECORDS, PAIRS, JUDGEMENTS, SUCCESSORS, REMATCHED = b"r", b"p", b"j", b"s", b"n"
 PART_BYTES = 512 * 1024  # so that each value fits a Kafka message
 _HEADER, _BUNDLES = b"h", b"b"
-NUMBERED = np.dtype([("prefix", "S1"), ("number", ">u8")])
+_NUMBER_BYTES = 8
+NUMBERED = np.dtype([("prefix", "S1"), ("number", f">u{_NUMBER_BYTES}")])
 
 
 class GenerationState(msgspec.Struct):
@@ -39,7 +38,7 @@ class GenerationState(msgspec.Struct):
     next_serial: int = 0  # records from this serial number on have not been matched
 
 
-class Header(msgspec.Struct):
+class StoreHeader(msgspec.Struct):
     active: GenerationState
     pending: GenerationState | None = None
     rematched_parts: int = 0
@@ -49,7 +48,8 @@ class Header(msgspec.Struct):
     next_serial: int = 0
     last_entity: int = 0
     last_event: int = 0
-    debt: int = 0  # see `entities.bonding`
+    last_judgement: int = 0
+    debt: int = 0  # see `entities.arrivals`
     positions: dict[str, int] = {}  # the last offset applied, by stream
 
 
@@ -60,21 +60,22 @@ _decode_head = msgspec.msgpack.Decoder(tuple[str, str, msgspec.Raw, float]).deco
 
 
 def numbered(prefix: bytes, number: int) -> bytes:
-    return prefix + number.to_bytes(8)
+    return prefix + number.to_bytes(_NUMBER_BYTES)
 
 
 def all_numbered(prefix: bytes, numbers: Array) -> list[bytes]:
+    """`numbered` for each of many numbers, at numpy's speed."""
     keys = np.empty(len(numbers), NUMBERED)
     keys["prefix"], keys["number"] = prefix, numbers
     return keys.view(f"V{keys.itemsize}").tolist()
 
 
-def read_header(store: Store) -> Header | None:
+def read_header(store: Store) -> StoreHeader | None:
     data = store.get(_HEADER)
-    return None if data is None else msgspec.msgpack.decode(data, type=Header)
+    return None if data is None else msgspec.msgpack.decode(data, type=StoreHeader)
 
 
-def write_header(store: Store, header: Header) -> None:
+def write_header(store: Store, header: StoreHeader) -> None:
     data = encode(header)
     if data != store.get(_HEADER):
         store.staged[_HEADER] = data
@@ -84,18 +85,13 @@ def pack_record(record: Record | PackedRecord, at: float) -> bytes:
     return _encode_in_order((record.key.source, record.key.id, record.values, at))
 
 
-def unpack_record(data: bytes) -> tuple[Record, float]:
-    source, record_id, values, at = _decode_record(data)
-    return Record(RecordKey(source, record_id), values), at
-
-
-def unpack_records(stored: list[bytes]) -> list[Record]:
-    parts = map(_decode_record, stored)
-    return [Record(RecordKey(source, record_id), values) for source, record_id, values, _ in parts]
+def unpack_record(data: bytes) -> Record:
+    source, record_id, values, _ = _decode_record(data)
+    return Record(RecordKey(source, record_id), values)
 
 
 def unpack_key(data: bytes) -> tuple[RecordKey, float]:
-    """As `unpack_record`, but it skips the values. Keys share the text of their source."""
+    """A record's key and the time of its last change. Keys share the text of their source."""
     source, record_id, _, at = _decode_head(data)
     return RecordKey(sys.intern(source), record_id), at
 
@@ -119,22 +115,31 @@ def read_judgements(store: Store) -> list[Judgement]:
     return [msgspec.msgpack.decode(data, type=Judgement) for _, data in store.scan(JUDGEMENTS)]
 
 
-def read_model(store: Store, version: str) -> Model:
-    parts = list(takewhile(bool, map(store.get, _bundle_keys(version))))
-    if not parts:
-        raise StoreError(f"the store {store.directory} has lost its model {version}")
-    return Model.from_bytes(b"".join(filter(None, parts)))
+def read_judgement_numbers(store: Store) -> dict[Judgement, int]:
+    """Each judgement's place in the log, among judgements. Release 0.1.0 kept none, so 0."""
+    decode = msgspec.msgpack.decode
+    return {
+        decode(data, type=Judgement): decode(data).get("number", 0)
+        for _, data in store.scan(JUDGEMENTS)
+    }
 
 
-def write_model(store: Store, model: Model) -> None:
-    bundle = model.to_bytes()
-    for start, key in zip(
-        range(0, len(bundle), PART_BYTES), _bundle_keys(model.version), strict=False
-    ):
+def pack_judgement(judgement: Judgement, number: int) -> bytes:
+    return encode(msgspec.structs.asdict(judgement) | {"number": number})
+
+
+def read_bundle(store: Store, version: str) -> bytes:
+    """Empty if the store does not have it."""
+    return b"".join(filter(None, takewhile(bool, map(store.get, _bundle_keys(version)))))
+
+
+def write_bundle(store: Store, version: str, bundle: bytes) -> None:
+    delete_bundle(store, version)
+    for start, key in zip(range(0, len(bundle), PART_BYTES), _bundle_keys(version), strict=False):
         store.staged[key] = bundle[start : start + PART_BYTES]
 
 
-def delete_model(store: Store, version: str) -> None:
+def delete_bundle(store: Store, version: str) -> None:
     for key in takewhile(store.get, _bundle_keys(version)):
         store.staged[key] = None
 

@@ -29,14 +29,19 @@ from stream_er.training.teaching import teach
 
 
 def adapt(
-    current: Model, shuffled: Sequence[Record], judgements: Sequence[Judgement], lessons: Lessons
+    current: Model,
+    shuffled: Sequence[Record],
+    judgements: Sequence[Judgement],
+    lessons: Lessons,
+    unseen: Sequence[bool] | None = None,
 ) -> tuple[Model, bool]:
     """The next model, and whether it has earned its place.
 
     Of `current` it keeps only what was learned from the sources, so mistakes do not build up.
+    `unseen` says which judgements `current` has not learned from. By default, all.
     """
     provenance = structs.replace(current.provenance, lessons=lessons, check=None)
-    training = lessons.training
+    training = lessons.training_settings
     bands, transfer = _inherited(current, training)
     cold = Encoder.cold(lessons.kinds)
     if len(shuffled) >= MIN_RECORDS:
@@ -53,7 +58,7 @@ def adapt(
         from stream_er.training.transferring import sources_of, weighted_trees
 
         trees = weighted_trees(sources_of(current, training.sources), study)
-    is_fresh = np.array([j.at > current.provenance.lessons.last_label_at for j in judgements], bool)
+    is_fresh = np.array([True] * len(judgements) if unseen is None else unseen, bool)
     is_checked = is_fresh.sum() >= MIN_FRESH_LABELS
     learner = Learner(study, trees, current.transfer_rival_weights)
     if training.encoder == "siamese":
@@ -89,7 +94,11 @@ def _inherited(current: Model, training: TrainingSettings) -> tuple[Bands, Trees
 
     So a model that records such a change must carry it, however few records it learned from.
     """
-    bands, transfer, before = current.bands, current.transfer, current.provenance.lessons.training
+    bands, transfer, before = (
+        current.bands,
+        current.transfer,
+        current.provenance.lessons.training_settings,
+    )
     if training.blocking != before.blocking:
         bands = Bands.choose(training.blocking)
     if training.sources != before.sources:

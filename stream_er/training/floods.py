@@ -9,11 +9,11 @@ from collections.abc import Container, Sequence
 import numpy as np
 
 from stream_er.encoding import Encoder
-from stream_er.engine.generation import BATCH
 from stream_er.matching.blocking import Bands
 from stream_er.matching.candidates import Candidates
 from stream_er.records import Record, RecordKey, Rules
 
+_PART = 20_000  # records in memory at a time
 _SAMPLE = 1000
 _FLOOD = 50  # copies within the sample
 _EXEMPLARS = 20
@@ -28,8 +28,8 @@ def without_floods(
     floods = Candidates(cold, bands, Rules())
     floods.add([shuffled[row] for rows in exemplars for row in rows], probe=False)
     is_copy = np.zeros(len(shuffled), bool)
-    for start in range(0, len(shuffled), BATCH):
-        rows, partners = floods.probe(floods.stage(shuffled[start : start + BATCH]))
+    for start in range(0, len(shuffled), _PART):
+        rows, partners = floods.probe(floods.stage(shuffled[start : start + _PART]))
         vectors = floods.compare(rows, partners)
         is_copy[start + rows[vectors["word_coverage"] > 0.7] - len(floods)] = True
     is_copy[[row for rows in exemplars for row in rows[:2]]] = False

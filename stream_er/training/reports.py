@@ -13,7 +13,6 @@ from stream_er.matching import Model
 from stream_er.matching.classifier import as_matrix
 from stream_er.matching.comparison.vector import SHARED_COUNT
 from stream_er.settings import Settings
-from stream_er.storage import Store
 from stream_er.training.snapshot import Snapshot
 from stream_er.training.study import Study
 from stream_er.training.transferring import sources_of
@@ -32,8 +31,8 @@ class Survey:
     sources: Sequence[tuple[Source, Relatedness]]  # nearest first
 
     @classmethod
-    def of(cls, store: Store, model: Model, settings: Settings) -> "Survey":
-        snapshot = Snapshot.of(store, None, model)
+    def of(cls, snapshot: Snapshot, settings: Settings) -> "Survey":
+        model = snapshot.model
         study = Study(snapshot.sample(), model.encoder, model.bands, snapshot.rules, _PROBES)
         resolver = study.resolve(model.classifier.log_odds(study.vectors), model.rival_weights)
         chances = expit(resolver.all_pairs()["score"] / SCORE_SCALE)
@@ -60,11 +59,11 @@ class Survey:
         provenance, lessons = self.model.provenance, self.model.provenance.lessons
         fields = self.model.encoder.schema.columns.items()
         kinds = ", ".join(f"{column!r} {field.kind.name.lower()}" for column, field in fields)
-        sources = (*provenance.sources, *lessons.training.sources)
+        sources = (*provenance.sources, *lessons.training_settings.sources)
         return (
             f"Model {self.model.version}: {provenance.reason}.\n"
             f"Learned from {lessons.record_count:,} records and {lessons.label_count:,} labels, "
-            f"by {lessons.training.method}, in the scenario ({provenance.scenario}).\n"
+            f"by {lessons.training_settings.method}, in the scenario ({provenance.scenario}).\n"
             f"{self._methods()}\n"
             f"Sources: {', '.join(sources)}.\n"
             f"Columns: {kinds or 'known by their names alone'}."
@@ -72,7 +71,7 @@ class Survey:
 
     def _methods(self) -> str:
         bands, ensemble = self.model.bands, self.model.classifier.ensemble
-        blocking = self.model.provenance.lessons.training.blocking
+        blocking = self.model.provenance.lessons.training_settings.blocking
         classifier = f"an ensemble of {len(ensemble.weights)} SVMs" if ensemble else "trees"
         encoder = "siamese" if self.model.encoder.siamese else "fasttext"
         return (

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
+from stream_er.errors import ModelError
 from stream_er.matching import Model
-from stream_er.matching.provenance import Lessons
+from stream_er.matching.checking import check_arrays
+from stream_er.matching.provenance import Lessons, as_plain
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
@@ -32,7 +34,7 @@ def retrain(
 ) -> Proposal:
     """Train on a committed store. `judgements` and `current` stand in for the store's own."""
     check_requirements(settings)
-    snapshot = Snapshot.of(store, judgements, current)
+    snapshot = Snapshot.of(store, judgements, current, settings)
     current, header, records = snapshot.model, snapshot.header, snapshot.sample()
     keys = {record.key for record in records}
     usable = [j for j in snapshot.judgements if j.label and j.left in keys and j.right in keys]
@@ -42,15 +44,19 @@ def retrain(
         columns=tuple(sorted({column for record in records for column in record.values})),
         rules=snapshot.rules,
         kinds=settings.model.kinds,
-        training=settings.training,
+        training=as_plain(settings.training),
         label_count=len(usable),
         label_digest=snapshot.label_digest,
-        last_label_at=max((judgement.at for judgement in usable), default=-1.0),
+        last_judgement=header.last_judgement,
     )
     if lessons == current.provenance.lessons:
         return Proposal(current, False, "nothing has changed since it was trained")
     with threadpool_limits(1):  # more threads are slower on fits this small, and less repeatable
-        model, is_earned = adapt(current, records, usable, lessons)
+        model, is_earned = adapt(current, records, usable, lessons, snapshot.unseen(usable))
+    try:
+        check_arrays(model)
+    except ModelError as error:  # the engine would refuse it
+        return Proposal(current, False, f"training failed, as {error}")
     reason = news(snapshot, settings) or "the records changed"
     if check := model.provenance.check:
         reason += (

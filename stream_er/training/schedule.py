@@ -25,7 +25,9 @@ def is_due(
     for_labels: bool = True,
 ) -> bool:
     """With `for_labels` off, only the records and the settings can make it due."""
-    snapshot = Snapshot.of(store, judgements, current)
+    snapshot = Snapshot.of(store, judgements, current, settings)
+    if snapshot.awaits_successor:  # even if pinned: the pin passes to the successor
+        return True
     if settings.model.pinned or snapshot.header.pinned:
         return False
     return bool(news(snapshot, settings) if for_labels else _record_news(snapshot, settings))
@@ -33,6 +35,8 @@ def is_due(
 
 def news(snapshot: Snapshot, settings: Settings) -> str | None:
     """What there is to learn from that the model has not seen, if that is enough."""
+    if snapshot.awaits_successor:
+        return f"this release cannot use model {snapshot.header.active.model}"
     if snapshot.label_digest != snapshot.model.provenance.lessons.label_digest:
         return "the labels changed"
     return _record_news(snapshot, settings)
@@ -46,7 +50,7 @@ def _record_news(snapshot: Snapshot, settings: Settings) -> str | None:
         return "the settings changed" if is_stale else None
     if count >= seen.record_count * _GROWTH or seen.record_count < MIN_RECORDS:
         return f"the store grew from {seen.record_count:,} to {count:,} records"
-    if (settings.model.kinds, settings.training) != (seen.kinds, seen.training):
+    if (settings.model.kinds, settings.training) != (seen.kinds, seen.training_settings):
         return "the settings changed"
     if snapshot.rules != seen.rules:
         return "the rules changed"

@@ -9,12 +9,15 @@ from typing import Self
 
 import numpy as np
 
-from stream_er.engine.generation import BATCH, ties_of
+from stream_er.entities.resolver import ties_of
 from stream_er.errors import StoreError
 from stream_er.matching import Model
+from stream_er.matching.kept import first_model, number_of, read_model
 from stream_er.records import Judgement, Record, Rules
+from stream_er.settings import Settings
 from stream_er.storage import Store, state
 
+_PART = 20_000  # records in memory at a time
 MAX_RECORDS = 100_000  # that a model is adapted to, so that training takes bounded memory
 RECENT = 200
 
@@ -22,27 +25,49 @@ RECENT = 200
 @dataclass(frozen=True)
 class Snapshot:
     store: Store
-    header: state.Header
+    header: state.StoreHeader
     model: Model
     given_judgements: Sequence[Judgement] | None
 
     @classmethod
-    def of(cls, store: Store, judgements: Sequence[Judgement] | None, model: Model | None) -> Self:
-        """`judgements` and `model` stand in for the store's, if they are given."""
+    def of(
+        cls,
+        store: Store,
+        judgements: Sequence[Judgement] | None,
+        model: Model | None,
+        settings: Settings | None = None,
+    ) -> Self:
+        """`judgements` and `model` stand in for the store's, if they are given.
+
+        The starter stands in for a stored model that this release cannot use.
+        """
         header = state.read_header(store)
         if header is None:
             raise StoreError(f"the store {store.directory} holds nothing yet")
-        return cls(
-            store,
-            header,
-            model or state.read_model(store, (header.pending or header.active).model),
-            judgements,
-        )
+        kept = model or read_model(store, (header.pending or header.active).model)
+        model = kept if isinstance(kept, Model) else first_model(settings or Settings())
+        return cls(store, header, model, judgements)
 
     @cached_property
     def judgements(self) -> Sequence[Judgement]:
         given = self.given_judgements
         return state.read_judgements(self.store) if given is None else given
+
+    def unseen(self, judgements: Sequence[Judgement]) -> list[bool]:
+        """Whether each came to the log after the model was trained, or has yet to come to it."""
+        numbers = state.read_judgement_numbers(self.store)
+        seen = self.model.provenance.lessons.last_judgement
+        if seen > self.header.last_judgement:  # the model was trained on another store
+            seen = -1
+        return [numbers.get(judgement, seen + 1) > seen for judgement in judgements]
+
+    @property
+    def awaits_successor(self) -> bool:
+        """Whether the model in use was trained, cannot be used, and has no trained successor."""
+        in_use = self.header.active.model
+        if in_use == self.model.version or self.model.number > number_of(in_use):
+            return False
+        return number_of(in_use) > 0 and not isinstance(read_model(self.store, in_use), Model)
 
     @property
     def rules(self) -> Rules:
@@ -51,7 +76,7 @@ class Snapshot:
     @property
     def last_model_number(self) -> int:
         """After a rollback, that is not the present model's."""
-        return max(self.model.number, *(int(v.split("-")[0]) for v in self.header.versions))
+        return max(self.model.number, *map(number_of, self.header.versions))
 
     @property
     def label_digest(self) -> str:
@@ -61,14 +86,14 @@ class Snapshot:
     def recent_records(self) -> list[Record]:
         start = max(0, self.header.next_serial - RECENT).to_bytes(8)
         stored = islice(self.store.scan(state.RECORDS, start), RECENT)
-        return [state.unpack_record(data)[0] for _, data in stored]
+        return [state.unpack_record(data) for _, data in stored]
 
     def sample(self) -> list[Record]:
         """Records in the order of their keys' hashes, so that arrival order changes no model."""
         judged = {key for judgement in self.judgements for key in (judgement.left, judgement.right)}
         bound = 2**32 * MAX_RECORDS / max(self.header.record_count, 1)
         chosen, scan = [], self.store.scan(state.RECORDS)
-        while stored := [data for _, data in islice(scan, BATCH)]:
+        while stored := [data for _, data in islice(scan, _PART)]:
             keys = [state.unpack_key(data)[0] for data in stored]
             # A checksum of similar keys is not random enough to sample by.
             orders = ties_of(keys) * np.uint32(0x9E3779B1)
@@ -78,4 +103,4 @@ class Snapshot:
             chosen += [
                 (orders.item(i), keys[i], stored[i]) for i in np.flatnonzero(is_chosen).tolist()
             ]
-        return [state.unpack_record(data)[0] for _, _, data in sorted(chosen)]
+        return [state.unpack_record(data) for _, _, data in sorted(chosen)]

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_er.encoding import Encoded, Encoder
-from stream_er.engine.generation import source_numbers, ties_of
 from stream_er.entities.graph import DISTINCT, MATCH
-from stream_er.entities.resolver import NO_PAIRS, NO_ROWS, Resolver
+from stream_er.entities.resolver import NO_PAIRS, NO_ROWS, Resolver, source_numbers, ties_of
 from stream_er.kernels import Array, distinct
 from stream_er.matching.blocking import Bands
 from stream_er.matching.blocking.reach import reach_of
@@ -71,7 +70,7 @@ class Study:
         for pair in heeding:
             judgement = MATCH if self.labels[pair] else DISTINCT
             resolver.judge(self.rows[pair], self.partners[pair], judgement)
-        resolver.settle()
+        resolver.recluster()
         return resolver
 
     def together(self, resolver: Resolver) -> Array:

@@ -13,7 +13,7 @@ from stream_er.errors import InputError
 from stream_er.evaluation.blocking import GRID, Point, Trial, best_within, pairs_of
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.provenance import Lessons
+from stream_er.matching.provenance import Lessons, as_plain
 from stream_er.records import Record
 from stream_er.settings.sections import BlockingSettings, Settings
 from stream_er.training.adapting import adapt
@@ -41,7 +41,7 @@ class Tuning:
             raise InputError(f"tuning needs at least {MIN_RECORDS} records, not {len(records)}")
         shuffled = random.Random(0).sample(records, min(len(records), MAX_RECORDS))
         lessons = Lessons(
-            rules=settings.rules, kinds=settings.model.kinds, training=settings.training
+            rules=settings.rules, kinds=settings.model.kinds, training=as_plain(settings.training)
         )
         with threadpool_limits(1):
             model, _ = adapt(Model.starter(settings.model.starter), shuffled, (), lessons)

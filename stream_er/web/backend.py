@@ -1,12 +1,14 @@
-"""What the app needs of whatever holds the store."""
+"""What the app needs of whatever holds the store, and a cache for its costly queries."""
 
+import asyncio
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import msgspec
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
 from stream_er.web.activity import Activity
@@ -30,7 +32,7 @@ class Backend(ABC):
         self.training = Training()
 
     @abstractmethod
-    async def read(self, query: Callable[[Engine], T]) -> T:
+    async def read(self, query: Callable[[View], T]) -> T:
         """Run a query on the engine's thread, over committed state."""
 
     @abstractmethod
@@ -53,3 +55,33 @@ class Backend(ABC):
     @abstractmethod
     async def lag(self) -> int:
         """The writes that are accepted but not applied. Raises if none could be accepted now."""
+
+
+_REST = 20  # after a query, this many times its cost passes before the next
+_NEGLIGIBLE_SECONDS = 0.005
+
+
+class CachedQuery(Generic[T]):
+    """A query whose last answer is reused for a time in proportion to what it cost."""
+
+    def __init__(self, backend: Backend, query: Callable[[View], T]) -> None:
+        self._backend, self._query = backend, query
+        self._answer: T
+        self._good_until = 0.0
+        self._asking = asyncio.Lock()
+
+    async def get(self) -> T:
+        async with self._asking:
+            if time.monotonic() >= self._good_until:
+                await self._backend.read(self._refresh)
+            return self._answer
+
+    def expire(self) -> None:
+        self._good_until = 0.0
+
+    def _refresh(self, view: View) -> None:
+        # The thread's own time: waiting for a core says nothing of the store's size.
+        started = time.thread_time()
+        self._answer = self._query(view)
+        cost = time.thread_time() - started
+        self._good_until = time.monotonic() + _REST * max(0.0, cost - _NEGLIGIBLE_SECONDS)

@@ -11,11 +11,11 @@ from pathlib import Path
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from stream_er.errors import ListenError
 from stream_er.settings.sections import WebSettings
 from stream_er.web import guards
 from stream_er.web.api import ENDPOINTS, alerts, openapi
 from stream_er.web.backend import Backend
-from stream_er.web.errors import ListenError
 from stream_er.web.service import Service
 from stream_er.web.webhook import Webhook
 

@@ -231,7 +231,7 @@ def judge_behind_its_back(store):
 DAMAGE = {
     "header is missing": lose(b"h"),
     "a value is malformed": overwrite(state.RECORDS, lambda data: data[:-12]),
-    "has lost its model": lose(b"b"),
+    "has lost the model": lose(b"b"),
     "checksum does not match": overwrite(b"b", lambda data: flipped(data, 100)),
     "missing parts of the rematch: 1": lose(state.REMATCHED),
     "holds 148 records, and its header says 149": lose(state.RECORDS, 7),

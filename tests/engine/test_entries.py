@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from stream_er.engine import Engine
+from stream_er.engine import Engine, View
 from stream_er.engine.engine import KEPT_MODELS
 from stream_er.engine.events import ModelEvent, RefusalEvent
 from stream_er.engine.log import Put, Rematch, Switch
-from stream_er.errors import StoreError
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
@@ -56,9 +55,8 @@ def test_a_switch_that_cannot_be_made_is_refused(engine, switch):
 def test_only_the_latest_models_are_kept(engine):
     first = engine.model
     engine.apply(Switch(replace(first, number=n + 1).to_bytes()) for n in range(KEPT_MODELS))
-    assert [state.read_model(engine.store, v).version for v in engine.versions] == engine.versions
-    with pytest.raises(StoreError):
-        state.read_model(engine.store, first.version)
+    assert [View(engine).kept_model(v).version for v in engine.versions] == engine.versions
+    assert state.read_bundle(engine.store, first.version) == b""
 
 
 def test_the_engine_and_the_library_import_nothing_of_kafka():

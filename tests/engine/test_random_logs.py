@@ -8,7 +8,7 @@ from functools import cache
 import msgspec
 import pytest
 
-from stream_er.engine import Engine
+from stream_er.engine import Engine, View
 from stream_er.engine.events import RefusalEvent
 from stream_er.engine.log import Delete, Expire, Judge, Load, Put, Rematch, Switch
 from stream_er.engine.sharding import Shards
@@ -146,11 +146,12 @@ def check_retired_ids(engine, consumer):
             heir = consumer.successors[heir]
         if heir in consumer.members:
             assert (
-                engine.catalog.keys[lookup.row_in_entity(engine, asked)] in consumer.members[heir]
+                engine.catalog.keys[lookup.row_in_entity(View(engine), asked)]
+                in consumer.members[heir]
             )
         else:
             with pytest.raises(UnknownRecordError, match="deleted"):
-                lookup.row_in_entity(engine, asked)
+                lookup.row_in_entity(View(engine), asked)
 
 
 def local(count):

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from stream_er.engine import Engine
+from stream_er.engine import Engine, View
 from stream_er.engine.log import Delete, Put, Rematch, Switch
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply
@@ -88,8 +88,10 @@ def test_shards_divide_the_records_and_find_what_one_matcher_finds(tmp_path, rec
             engine = Engine(store, Settings(), shards)
             engine.apply(map(Put, records))
             engine.apply(Delete(record.key) for record in records[:100])
-            entities.append({*map(frozenset, partition(dict(lookup.assignments(engine))))})
-            hits.append([lookup.search(engine, record)[0].record for record in records[100:120]])
+            entities.append({*map(frozenset, partition(dict(lookup.assignments(View(engine)))))})
+            hits.append(
+                [lookup.search(View(engine), record)[0].record for record in records[100:120]]
+            )
     assert len(entities[0]) < 480
     assert len(entities[0] ^ entities[1]) <= 6
     assert hits[0] == hits[1]
@@ -113,7 +115,7 @@ def test_a_deleted_hub_leaves_its_copies_together(store, records):
     keys = [RecordKey("crm", str(number)) for number in range(200)]
     engine.apply(Put(Record(key, records[0].values)) for key in keys)
     engine.apply(map(Delete, keys[:150:2]))
-    assert len({entity for _, entity in lookup.assignments(engine)}) == 1
+    assert len({entity for _, entity in lookup.assignments(View(engine))}) == 1
 
 
 def test_a_replaced_engine_is_not_answered_and_old_tables_are_dropped(store, records):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_er.entities import changes as change
-from stream_er.entities.bonding import MAX_DEBT
+from stream_er.entities.arrivals import MAX_DEBT
 from stream_er.entities.graph import DISTINCT, MATCH, NONE, SCORED
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
@@ -73,7 +73,7 @@ class World:
         rows = sorted(self.dice.sample(list(self.ties), self.dice.choice([1, 1, 1, 3])))
         self.resolver.attach(np.concatenate(self._detach(rows)), self.score)
         self.labels = {ends: label for ends, label in self.labels.items() if not ends & set(rows)}
-        self.resolver.settle(removed=np.array(rows))
+        self.resolver.recluster(removed=np.array(rows))
 
     def update(self):
         old = self.dice.choice(list(self.ties))
@@ -86,7 +86,7 @@ class World:
             self._label(new, other, self.labels.pop(ends))
         scored.append(self.candidates(new, self.ties))
         self.resolver.attach(np.concatenate(scored), self.score)
-        self.resolver.settle(removed=np.array([old]))
+        self.resolver.recluster(removed=np.array([old]))
 
     def _label(self, a, b, label):
         self.labels[frozenset((a, b))] = label
@@ -101,13 +101,13 @@ class World:
         label = self.dice.choice(list(CODES))
         if not contradicts({**self.labels, frozenset((a, b)): label}):
             self._label(a, b, label)
-            self.resolver.settle()
+            self.resolver.recluster()
 
     def rematch(self):
         self.model += 1
         scored = np.concatenate([self.candidates(row, self.ties) for row in self.ties])
         self.resolver.replace_scores(np.array(list(self.ties)), scored, WEIGHTS, self.score)
-        self.resolver.settle()
+        self.resolver.recluster()
 
     def restart(self):
         rows, serials = np.array(list(self.ties)), np.arange(self.row_count)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stream_er.entities.bonding import MAX_DEBT
+from stream_er.entities.arrivals import MAX_DEBT
 from stream_er.entities.graph import DEBT, DISTINCT, MATCH, NONE, REVIEW, SCORED
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.statuses import MAX_OPEN_REVIEWS
@@ -34,7 +34,7 @@ class Scene:
 
     def judge(self, a, b, judgement):
         self.resolver.judge(self.names.index(a), self.names.index(b), judgement)
-        self.resolver.settle()
+        self.resolver.recluster()
 
     @property
     def entities(self):
@@ -93,7 +93,7 @@ def test_a_better_partner_displaces_a_worse_one_until_it_is_deleted():
     scene.add("B", x=900)
     assert scene.entities == {"A", "Bx"}
     scene.resolver.detach(np.array([2]))
-    scene.resolver.settle(removed=np.array([2]))
+    scene.resolver.recluster(removed=np.array([2]))
     assert scene.id_of("A") == scene.id_of("x")
 
 

@@ -6,9 +6,9 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from stream_er.engine import Engine
-from stream_er.engine.engine import first_model
+from stream_er.engine import Engine, View
 from stream_er.engine.log import Delete, Judge, Put, Rematch, Switch
+from stream_er.matching.kept import first_model
 from stream_er.queries.lookup import entity_at, founders
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
@@ -29,7 +29,7 @@ class Topic:
 
     def start(self, settings):
         self.settings = settings
-        self.publisher = GoldenPublisher(self.engine, settings, "golden")
+        self.publisher = GoldenPublisher(View(self.engine), self.engine.store, settings, "golden")
 
     def apply(self, entries):
         self.latest.update(self.publisher.messages(self.engine.apply(entries)))
@@ -44,7 +44,10 @@ class Topic:
         return {item["entity_id"]: (item["size"], item["values"]) for item in messages}
 
     def expected(self):
-        found = (entity_at(self.engine, row, self.settings.golden) for row in founders(self.engine))
+        found = (
+            entity_at(View(self.engine), row, self.settings.golden)
+            for row in founders(View(self.engine))
+        )
         return {
             entity.id: (len(entity.records), {k: v.value for k, v in entity.golden.items()})
             for entity in found

@@ -12,7 +12,7 @@ from stream_er.matching import Model
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.classifier import HEAD_LENGTH
 from stream_er.matching.comparison.vector import CONFLICT, DOUBT, NO_OBJECTION
-from stream_er.matching.provenance import Lessons
+from stream_er.matching.provenance import Lessons, as_plain
 from stream_er.methods.ensemble.scoring import MAX_MEMBERS, MAX_SUPPORT
 from stream_er.records import Judgement, Rules
 from stream_er.settings.sections import TrainingSettings
@@ -30,7 +30,7 @@ SEEN, UNSEEN = LABELLED[:1200], LABELLED[1200:]
 
 def trained(training, labelled=SEEN, judgements=()):
     records = [record for record, _ in labelled]
-    return adapt(Model.starter(), records, judgements, Lessons(training=training))[0]
+    return adapt(Model.starter(), records, judgements, Lessons(training=as_plain(training)))[0]
 
 
 def pairs_of(model, labelled):

@@ -19,7 +19,7 @@ from playwright.sync_api import Browser, Page, expect, sync_playwright
 from stream_er.settings import Settings
 from stream_er.settings.sections import WebSettings
 from stream_er.storage import Store
-from stream_er.web.local.running import serve_store
+from stream_er.web.local.backend import serve_store
 
 # Only ever reached by a failure. It allows for the engine's first compilation.
 PATIENCE_SECONDS = 240

@@ -13,10 +13,10 @@ from typing import TypeVar
 from aiokafka import AIOKafkaProducer
 
 from stream_er import metrics
-from stream_er.engine import Engine
+from stream_er.engine import Engine, View
 from stream_er.engine.events import Event, MatchEvent, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry, Put, Rematch, Switch
-from stream_er.web.errors import UnavailableError
+from stream_er.errors import UnavailableError
 from stream_er_agents.agents.pipeline import AgentPipeline
 from stream_er_agents.context import WorkerContext
 from stream_er_agents.errors import SupersededError
@@ -59,7 +59,9 @@ class LogResolver:
         self._settings, self._replica = context.settings, context.replica
         self._topics, self._thread = context.cluster.topics, context.threads.store
         golden_stream = context.cluster.stream(self._topics.golden)
-        self._golden = GoldenPublisher(engine, self._settings, str(golden_stream))
+        self._golden = GoldenPublisher(
+            View(engine), engine.store, self._settings, str(golden_stream)
+        )
         self._checkpoint = Checkpoint.load(self._replica.store)
         self._turn = asyncio.Lock()  # held while the engine is ahead of what is committed
         self._is_ahead = False
@@ -90,9 +92,9 @@ class LogResolver:
                 raise UnavailableError("the worker is stopping after a failed commit")
             yield
 
-    async def read(self, query: Callable[[Engine], _T]) -> _T:
+    async def read(self, query: Callable[[View], _T]) -> _T:
         async with self.between_batches():
-            return await self._thread.run(query, self._engine)
+            return await self._thread.run(query, View(self._engine))
 
     async def halt(self) -> None:
         """Returns between two batches, and lets no other begin."""
@@ -130,7 +132,7 @@ class LogResolver:
         ends = await clients.transact(self._committer, outputs.by_topic)
         await self._thread.run(self._replica.commit, ends[changelog], started)
         self.committed = dict(self._checkpoint.positions)
-        metrics.describe_engine(engine)
+        metrics.describe_engine(View(engine))
         metrics.DEAD_LETTERS.inc(len(outputs.by_topic[self._topics.dead_letters]))
 
     def _apply(self, batch: LogBatch, outputs: Outputs, counted: "BatchMetrics") -> list[Event]:

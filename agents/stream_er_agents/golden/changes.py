@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.events import EntityEvent, Event
 from stream_er.entities.graph import NONE
 from stream_er.records import RecordKey
@@ -12,7 +12,7 @@ from stream_er.records import RecordKey
 class Changes:
     """`first_serial` is the serial number that was next before the batch."""
 
-    def __init__(self, engine: Engine, events: Iterable[Event], first_serial: int) -> None:
+    def __init__(self, view: View, events: Iterable[Event], first_serial: int) -> None:
         self.joined: dict[int, set[RecordKey]] = defaultdict(set)
         self.disturbed: set[int] = set()  # lost a member, or a member's values changed
         self.retired: set[int] = set()
@@ -20,17 +20,17 @@ class Changes:
             if isinstance(event, EntityEvent):
                 self._add_move(event)
         self.rows: dict[int, int] = {}  # a member's row, where one is at hand
-        catalog, entities = engine.catalog, engine.resolver.entities
+        entities = view.entities
         for entity, keys in self.joined.items():
             if entity not in self.disturbed:
-                self.rows[entity] = catalog.row_by_key[next(iter(keys))]
+                self.rows[entity] = view.row_by_key[next(iter(keys))]
         # An update that moves no record has no event, but it does take a new row.
-        rows = catalog.live_rows(catalog.row_at(first_serial))
-        rows = rows[rows < engine.active.next_row]
+        rows = view.live_rows(first_serial)
+        rows = rows[rows < view.matched_rows]
         for row, entity in zip(rows.tolist(), entities[rows].tolist(), strict=True):
             if entity != NONE:
                 self.rows[entity] = row
-                if catalog.keys[row] not in self.joined.get(entity, ()):
+                if view.keys[row] not in self.joined.get(entity, ()):
                     self.disturbed.add(entity)
 
     def _add_move(self, event: EntityEvent) -> None:

@@ -8,14 +8,13 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.events import Event
 from stream_er.engine.log import Switch
-from stream_er.errors import InputError
+from stream_er.errors import InputError, UnavailableError
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
 from stream_er.web.backend import Backend, T, Training
-from stream_er.web.errors import UnavailableError
 from stream_er_agents.agents.resolve import LogResolver
 from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.inputs import Inputs
@@ -57,7 +56,7 @@ class KafkaBackend(Backend):
         self._commit = asyncio.Event()
         resolver.on_committed = self._on_committed
 
-    async def read(self, query: Callable[[Engine], T]) -> T:
+    async def read(self, query: Callable[[View], T]) -> T:
         async with _within(_ANSWER_SECONDS):
             return await self._resolver.read(query)
 

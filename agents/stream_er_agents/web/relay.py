@@ -13,7 +13,7 @@ from stream_er.engine.events import MatchEvent
 from stream_er.web import guards
 from stream_er.web.activity import Activity
 from stream_er.web.api import alerts
-from stream_er.web.api.operations import Status
+from stream_er.web.api.operations import Health
 from stream_er.web.server import guarded_app, listening
 from stream_er_agents.context import WorkerContext
 from stream_er_agents.kafka import clients
@@ -90,4 +90,4 @@ class Relay:
 
 
 async def _health(request: web.Request) -> web.Response:
-    return guards.as_json(Status())
+    return guards.as_json(Health())

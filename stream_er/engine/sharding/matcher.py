@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from stream_er.engine.foresight import Change
+from stream_er.engine.lookahead import TableChange
 from stream_er.engine.sharding.protocol import FILE, PROBE, REMOVE, UNSTORED
 from stream_er.engine.sharding.shards import Shards
 from stream_er.engine.sharding.tables import ShardedTables, Step, steps_of
@@ -21,7 +21,7 @@ _BLANK = Record(RecordKey("", ""), {})
 
 
 class ShardedMatcher:
-    """It has the methods of `Matcher` that a generation uses."""
+    """A `PairFinder`, as `Matcher` is."""
 
     def __init__(
         self, model: Model, rules: Rules, catalog: Catalog, shards: Shards, next_row: int
@@ -29,9 +29,8 @@ class ShardedMatcher:
         self._catalog, self._next_row = catalog, next_row
         self._tables = ShardedTables(model, rules, catalog, shards, next_row)
         self._scorer = Matcher(model, rules)  # its own tables stay empty
-        self.score_records = self._scorer.score_records
 
-    def foresee(self, changes: Sequence[Change]) -> None:
+    def send_ahead(self, changes: Sequence[TableChange]) -> None:
         """Set the shards to work on all of these, so that no single change waits for them."""
         steps: list[Step] = []
         for arrives, serial, record in changes:
@@ -78,6 +77,9 @@ class ShardedMatcher:
             scored["row"], scored["partner"] = needed[scored["row"]], needed[scored["partner"]]
             parts.append(scored)
         return np.concatenate(parts)
+
+    def score_records(self, lefts: Sequence[Record], rights: Sequence[Record]) -> Array:
+        return self._scorer.score_records(lefts, rights)
 
     def _pairs(self, rows: Array, steps: list[Step]) -> Array:
         """`rows` has one for each step."""

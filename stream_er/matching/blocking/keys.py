@@ -7,7 +7,7 @@ share one telling detail. Pairs of words stay rare in a store where single words
 import numpy as np
 
 from stream_er.encoding.layout import MAX_WORDS, Encoded
-from stream_er.kernels import Array, combine, kernel, leaf
+from stream_er.kernels import Array, combine, keep_best, kernel, leaf
 
 _WORD_KEYS = 16
 _VALUE_KEYS = 6
@@ -77,19 +77,3 @@ def _words_to_pair(encoded: Encoded, row: int, hashes: Array, rarities: Array) -
             word = encoded.words[best]
             kept = keep_best(hashes, rarities, kept, _PAIRED_WORDS, word.hash, word.rarity)
     return kept
-
-
-@leaf
-def keep_best(items: Array, scores: Array, count: int, limit: int, item: int, score: float) -> int:
-    """Insert into a list that is kept best first and at most `limit` long; return its length.
-
-    Among equal scores the larger item wins, so the order of insertion does not matter.
-    """
-    at = count
-    while at > 0 and (scores[at - 1], items[at - 1]) < (np.float32(score), np.int64(item)):
-        if at < limit:
-            items[at], scores[at] = items[at - 1], scores[at - 1]
-        at -= 1
-    if at < limit:
-        items[at], scores[at] = item, score
-    return min(count + 1, limit)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_er.kernels import Array, kernel, leaf, prefetch
-from stream_er.matching.blocking.keys import keep_best
+from stream_er.kernels import Array, keep_best, kernel, leaf, prefetch
 from stream_er.matching.blocking.reach import Reach, strictness_at
 from stream_er.matching.blocking.tables import FILED, Tables, file_row, home_of, member, place_of
 

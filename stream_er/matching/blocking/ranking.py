@@ -4,8 +4,7 @@ import numpy as np
 
 from stream_er.encoding.grams import Grams, dot, read_grams
 from stream_er.encoding.layout import Encoded, prefetch_contents
-from stream_er.kernels import Array, kernel, leaf, prefetch
-from stream_er.matching.blocking.keys import keep_best
+from stream_er.kernels import Array, keep_best, kernel, leaf, prefetch
 from stream_er.matching.blocking.probing import Shortlists
 from stream_er.matching.blocking.reach import MAX_CANDIDATES
 

@@ -17,11 +17,11 @@ Name = Annotated[str, msgspec.Meta(max_length=MAX_KEY_LENGTH)]
 _KeyPart = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_KEY_LENGTH)]
 
 
-class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class RequestBody(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """No parameters."""
 
 
-class Key(Request, frozen=True):
+class Key(RequestBody, frozen=True):
     source: _KeyPart
     id: _KeyPart
 
@@ -29,7 +29,7 @@ class Key(Request, frozen=True):
         return as_key((self.source, self.id))
 
 
-class Pair(Request, frozen=True):
+class Pair(RequestBody, frozen=True):
     left: Key
     right: Key
 

@@ -5,15 +5,13 @@ from typing import Literal
 
 import msgspec
 
-from stream_er.engine import Engine
-from stream_er.entities.graph import OPEN_REVIEWS
-from stream_er.errors import UnknownRecordError
-from stream_er.storage import state
-from stream_er.web.api.endpoint import Name, Request, Written
+from stream_er.engine import View
+from stream_er.errors import UnavailableError, UnknownRecordError
+from stream_er.matching.kept import usable
+from stream_er.web.api.endpoint import Name, RequestBody, Written
 from stream_er.web.backend import Training
-from stream_er.web.errors import UnavailableError
 from stream_er.web.service import Service
-from stream_er.web.views.census import Census
+from stream_er.web.views.statistics import StoreStatistics
 from stream_er.web.views.versions import Version
 
 
@@ -23,7 +21,7 @@ class Overview(msgspec.Struct, frozen=True):
     open_reviews: int
     lag: int | None  # none while Kafka does not answer
     throughput: list[float]  # records a second in steps of 5 seconds, oldest first
-    census: Census
+    census: StoreStatistics
 
 
 class Models(msgspec.Struct, frozen=True):
@@ -35,39 +33,37 @@ class Models(msgspec.Struct, frozen=True):
     versions: list[Version]  # newest first
 
 
-class KeptVersion(Request, frozen=True):
+class KeptVersion(RequestBody, frozen=True):
     version: Name
 
 
-class Status(msgspec.Struct, frozen=True):
+class Health(msgspec.Struct, frozen=True):
     status: Literal["ok"] = "ok"
 
 
-async def overview(service: Service, request: Request) -> Overview:
+async def overview(service: Service, request: RequestBody) -> Overview:
     """Counts, throughput, lag, scores and drift. On a large store, `census` is cached."""
     backend, lag = service.backend, None
     with suppress(UnavailableError):
         lag = await backend.lag()
-    records, reviews = await backend.read(
-        lambda engine: (len(engine), int(engine.resolver.graph.counters[OPEN_REVIEWS]))
-    )
-    rates, census = list(service.throughput.rates), await service.census.get()
-    return Overview(backend.mode, records, reviews, lag, rates, census)
+    records, reviews = await backend.read(lambda view: (len(view), view.open_reviews))
+    rates, statistics = list(service.throughput.rates), await service.statistics.get()
+    return Overview(backend.mode, records, reviews, lag, rates, statistics)
 
 
-async def models(service: Service, request: Request) -> Models:
+async def models(service: Service, request: RequestBody) -> Models:
     """The kept models with their estimated quality, and any training under way."""
     training, versions = service.backend.training, await service.versions()
 
-    def report(engine: Engine) -> Models:
-        pinned = engine.pinned or service.settings.model.pinned
-        in_use, following = engine.model.version, engine.next_model.version
-        return Models(in_use, following, engine.waiting, pinned, training, versions)
+    def report(view: View) -> Models:
+        pinned = view.pinned or service.settings.model.pinned
+        in_use, following = view.model.version, view.next_model.version
+        return Models(in_use, following, view.waiting, pinned, training, versions)
 
     return await service.backend.read(report)
 
 
-async def retrain(service: Service, request: Request) -> Training:
+async def retrain(service: Service, request: RequestBody) -> Training:
     """Lift any pin, and train in the background. A new model must earn its promotion."""
     await service.backend.retrain()
     return service.backend.training
@@ -76,21 +72,21 @@ async def retrain(service: Service, request: Request) -> Training:
 async def rollback(service: Service, request: KeptVersion) -> Written:
     """Rematch the store with a kept model, and pin it."""
 
-    def bundle(engine: Engine) -> bytes:
-        if request.version not in engine.versions:
-            raise UnknownRecordError(f"the store keeps no such model: it has {engine.versions}")
-        return state.read_model(engine.store, request.version).to_bytes()
+    def bundle(view: View) -> bytes:
+        if request.version not in view.versions:
+            raise UnknownRecordError(f"the store keeps no such model: it has {view.versions}")
+        return usable(view.kept_model(request.version)).to_bytes()
 
     return Written(await service.backend.pin(await service.backend.read(bundle)))
 
 
-async def health(service: Service, request: Request) -> Status:
+async def health(service: Service, request: RequestBody) -> Health:
     """The process answers."""
-    return Status()
+    return Health()
 
 
-async def ready(service: Service, request: Request) -> Status:
+async def ready(service: Service, request: RequestBody) -> Health:
     """The engine answers, and so does Kafka if it is used."""
     await service.backend.lag()
     await service.backend.read(len)
-    return Status()
+    return Health()

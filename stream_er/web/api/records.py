@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 import msgspec
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.reporting import entity_id
 from stream_er.errors import InputError
 from stream_er.queries import lookup
 from stream_er.records import Record, RecordKey, to_record
 from stream_er.records.scalars import clean_text
-from stream_er.web.api.endpoint import Key, Name, Request, Written
+from stream_er.web.api.endpoint import Key, Name, RequestBody, Written
 from stream_er.web.service import Service
 from stream_er.web.views import finding
 
@@ -20,7 +20,7 @@ _Fields = Annotated[
 ]
 
 
-class NewRecords(Request, frozen=True):
+class NewRecords(RequestBody, frozen=True):
     records: Annotated[list[_Fields], msgspec.Meta(min_length=1, max_length=_MAX_RECORDS)]
 
 
@@ -29,11 +29,11 @@ class Placed(msgspec.Struct, frozen=True):
     entity_id: str | None  # none until the record is applied
 
 
-class Added(Written, frozen=True):
+class AddedRecords(Written, frozen=True):
     records: list[Placed]
 
 
-class Probe(Request, frozen=True):
+class Probe(RequestBody, frozen=True):
     record: _Fields
 
 
@@ -41,7 +41,7 @@ class Hits(msgspec.Struct, frozen=True):
     hits: list[lookup.Hit]
 
 
-class Text(Request, frozen=True):
+class Text(RequestBody, frozen=True):
     text: Name
 
 
@@ -53,7 +53,7 @@ class Columns(msgspec.Struct, frozen=True):
     columns: list[str]
 
 
-async def add_records(service: Service, request: NewRecords) -> Added:
+async def add_records(service: Service, request: NewRecords) -> AddedRecords:
     """Add or replace records. If one cannot be used, none is added."""
     records, source = [], service.settings.kafka.default_source
     for number, fields in enumerate(request.records, 1):
@@ -62,16 +62,16 @@ async def add_records(service: Service, request: NewRecords) -> Added:
         except InputError as error:
             raise InputError(f"record {number}: {error}") from None
     if not await service.backend.put(records):
-        return Added(False, [Placed(record.key, None) for record in records])
+        return AddedRecords(False, [Placed(record.key, None) for record in records])
 
-    def place(engine: Engine) -> list[Placed]:
-        rows, entities = engine.catalog.row_by_key, engine.resolver.entities
+    def place(view: View) -> list[Placed]:
+        rows, entities = view.row_by_key, view.entities
         return [
             Placed(r.key, entity_id(entities[rows[r.key]]) if r.key in rows else None)
             for r in records
         ]
 
-    return Added(True, await service.backend.read(place))
+    return AddedRecords(True, await service.backend.read(place))
 
 
 async def delete_record(service: Service, request: Key) -> Written:
@@ -82,16 +82,16 @@ async def delete_record(service: Service, request: Key) -> Written:
 async def search(service: Service, request: Probe) -> Hits:
     """Is this a duplicate? The stored records that may match, best first. Nothing is inserted."""
     record = _record(service, request.record, "search", "search")
-    return Hits(await service.backend.read(lambda engine: lookup.search(engine, record)))
+    return Hits(await service.backend.read(lambda view: lookup.search(view, record)))
 
 
 async def find_by_text(service: Service, request: Text) -> Findings:
     """Find records by an entity id, by `source:id`, or by some of their words."""
     text = clean_text(request.text)
-    return Findings(await service.backend.read(lambda engine: finding.find(engine, text)))
+    return Findings(await service.backend.read(lambda view: finding.find(view, text)))
 
 
-async def columns(service: Service, request: Request) -> Columns:
+async def columns(service: Service, request: RequestBody) -> Columns:
     """The columns of recent records."""
     return Columns(await service.backend.read(finding.recent_columns))
 

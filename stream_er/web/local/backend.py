@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 
-from stream_er import metrics, training
-from stream_er.engine import Engine
+from stream_er import metrics
+from stream_er.engine import Driver, View
+from stream_er.engine.driver import refusal_among
 from stream_er.engine.events import Event
-from stream_er.engine.log import Delete, Entry, Expire, Judge, Put, Rematch, Switch
+from stream_er.engine.log import Delete, Entry, Judge, Put, Rematch, Switch
 from stream_er.errors import StreamErError
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
@@ -16,10 +17,10 @@ from stream_er.storage import Store
 from stream_er.web.backend import Backend, T, Training
 from stream_er.web.guards import log_failure
 from stream_er.web.local import trainer
+from stream_er.web.server import serving
 
 _REMATCH_STEP = 500  # a request waits for at most one step
 _CHECK_SECONDS = 30
-_MAX_PAUSE_SECONDS = 6 * 3600
 
 
 class LocalBackend(Backend):
@@ -28,19 +29,20 @@ class LocalBackend(Backend):
     def __init__(self, store: Store, settings: Settings, thread: Executor) -> None:
         super().__init__(settings)
         self._store, self._thread = store, thread
-        self._engine: Engine | None = None
+        self._driver = Driver(store, settings)
         self._lag = 0
-        self._unchecked = 0  # records since the last look at whether the model should adapt
-        self._pause, self._retry_at = _CHECK_SECONDS, 0.0  # after a model was not promoted
         self._switched = asyncio.Event()
         self._retrain_asked = asyncio.Event()
 
     async def start(self) -> None:
         trainer.remove_copy(self._store)
-        await self.read(Engine.warm_up)
-        await self.read(metrics.describe_engine)
+        await self._apply(await self._in_thread(self._driver.upgrade))
         if self.settings.rules != Rules():
             await self._apply([Switch(rules=self.settings.rules)])
+        is_upgrade = await self.read(lambda view: view.needs_upgrade)
+        if is_upgrade and await self._in_thread(self._driver.should_retrain):
+            self.training = Training(note=await self._train())
+        await self._in_thread(lambda: self._driver.engine.warm_up())
         # An interrupted run may have left records that are in no entity yet.
         await self._rematch()
 
@@ -50,13 +52,11 @@ class LocalBackend(Backend):
             for work in (self._keep_matching, self._keep_training, self._keep_checking):
                 tasks.create_task(work())
 
-    async def read(self, query: Callable[[Engine], T]) -> T:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._thread, lambda: query(self._committed_engine()))
+    async def read(self, query: Callable[[View], T]) -> T:
+        return await self._in_thread(lambda: query(self._driver.view))
 
     async def put(self, records: Sequence[Record]) -> bool:
         now = time.time()
-        self._unchecked += len(records)
         return await self._write([Put(record, now) for record in records])
 
     async def delete(self, key: RecordKey) -> bool:
@@ -87,48 +87,40 @@ class LocalBackend(Backend):
 
     async def _keep_training(self) -> None:
         while await self._retrain_asked.wait():
-            try:
-                note = await self._train()
-            except (StreamErError, OSError) as error:
-                log_failure("Training", error)
-                note = f"Training failed: {error}"
+            note = await self._train()
             self._retrain_asked.clear()
             self.training = Training(note=note)
 
     async def _keep_checking(self) -> None:
-        """As in the library, records make the model adapt, and labels wait to be asked."""
-
-        def is_due(engine: Engine) -> bool:
-            current = engine.next_model
-            return training.is_due(self._store, self.settings, current=current, for_labels=False)
-
         while True:
-            if (days := self.settings.store.retention_days) is not None:
-                await self._apply([Expire(time.time() - days * 86_400)])
+            if expiry := await self._in_thread(self._driver.expiry):
+                await self._apply(expiry)
             await asyncio.sleep(_CHECK_SECONDS)
-            if self._unchecked and time.monotonic() >= self._retry_at:
-                self._unchecked = 0
-                if await self.read(is_due):
-                    self._ask_for_training()
+            if not self.training.running and await self._in_thread(self._driver.should_retrain):
+                self._ask_for_training()
 
     async def _train(self) -> str:
-        self._pause = min(2 * self._pause, _MAX_PAUSE_SECONDS)
-        self._retry_at = time.monotonic() + self._pause
-        outcome = await trainer.train(self._store, self.settings)
-        if outcome.bundle is None:
-            return f"Kept the present model: {outcome.reason}."
-        if await self.read(lambda engine: engine.pinned):
-            return "Kept the model that was pinned during training."
-        await self._switch(Switch(outcome.bundle))
-        self._pause, self._retry_at = _CHECK_SECONDS, 0.0
-        return f"Promoted a new model: {outcome.reason}."
+        """Says what came of it."""
+        try:
+            proposal = await trainer.train(self._store, self.settings)
+        except (StreamErError, OSError) as error:
+            log_failure("Training", error)
+            await self._in_thread(lambda: self._driver.schedule.note(None))
+            return f"Training failed: {error}"
+        await self._in_thread(lambda: self._driver.schedule.note(proposal))
+        if not proposal.promoted:
+            return f"Kept the present model: {proposal.reason}."
+        if refusal := refusal_among(await self._switch(Switch(proposal.model.to_bytes()))):
+            return f"Kept the present model: {refusal}."
+        return f"Promoted a new model: {proposal.reason}."
 
-    async def _switch(self, entry: Switch) -> None:
-        await self._apply([entry])
+    async def _switch(self, entry: Switch) -> list[Event]:
+        events = await self._apply([entry])
         self._switched.set()
+        return events
 
     async def _rematch(self) -> None:
-        while await self.read(lambda engine: engine.rematching):
+        while await self.read(lambda view: view.rematching):
             await self._apply([Rematch(_REMATCH_STEP)])
 
     async def _write(self, entries: Sequence[Entry]) -> bool:
@@ -139,23 +131,29 @@ class LocalBackend(Backend):
             self._lag -= len(entries)
         return True
 
-    async def _apply(self, entries: Sequence[Entry]) -> None:
-        def commit(engine: Engine) -> list[Event]:
-            self._engine = None  # if this fails, the next call starts again from the disk
-            events = engine.apply(entries)
-            self._store.commit()
-            self._engine = engine
+    async def _apply(self, entries: Sequence[Entry]) -> list[Event]:
+        def apply() -> list[Event]:
+            events = self._driver.apply(entries)
             metrics.count_batch(entries, events)
-            metrics.describe_engine(engine)
+            metrics.describe_engine(self._driver.view)
             return events
 
-        self.activity.add(await self.read(commit))
+        events = await self._in_thread(apply)
+        self.activity.add(events)
+        return events
 
-    def _committed_engine(self) -> Engine:
-        if self._engine is None:
-            self._store.staged.clear()
-            engine = Engine(self._store, self.settings)
-            engine.apply([])  # a new store gets its header
-            self._store.commit()
-            self._engine = engine
-        return self._engine
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+
+async def serve_store(store: Store, settings: Settings, on_ready: Callable[[str], None]) -> None:
+    """Serve until cancelled. `on_ready` is told the URL."""
+    with ThreadPoolExecutor(1, "engine") as thread:
+        backend = LocalBackend(store, settings, thread)
+        await backend.start()
+        async with serving(backend) as url:
+            on_ready(url)
+            try:
+                await backend.run()
+            except ExceptionGroup as failures:
+                raise failures.exceptions[0] from None

@@ -10,6 +10,7 @@ import msgspec
 
 from stream_er import training
 from stream_er.errors import ModelError, StreamErError
+from stream_er.matching import Model
 from stream_er.settings import Settings
 from stream_er.storage import Store
 
@@ -17,12 +18,13 @@ _COPY = "training-copy"
 _COPY_BATCH = 5000
 
 
-class Outcome(msgspec.Struct):
+class _Outcome(msgspec.Struct):
     reason: str
-    bundle: bytes | None = None  # if the model has earned its promotion
+    bundle: bytes | None = None  # none if training failed
+    promoted: bool = False
 
 
-async def train(store: Store, settings: Settings) -> Outcome:
+async def train(store: Store, settings: Settings) -> training.Proposal:
     directory = store.directory / _COPY
     try:
         await asyncio.to_thread(_copy, store, directory)
@@ -42,7 +44,10 @@ async def train(store: Store, settings: Settings) -> Outcome:
                 await child.wait()
         if child.returncode:
             raise ModelError(f"it ended with status {child.returncode}; try `stream-er train`")
-        return msgspec.msgpack.decode((directory / "outcome").read_bytes(), type=Outcome)
+        outcome = msgspec.msgpack.decode((directory / "outcome").read_bytes(), type=_Outcome)
+        if outcome.bundle is None:
+            raise ModelError(outcome.reason)
+        return training.Proposal(Model.from_bytes(outcome.bundle), outcome.promoted, outcome.reason)
     finally:
         remove_copy(store)
 
@@ -65,9 +70,9 @@ def _main(directory: Path) -> None:
     try:
         with Store(directory, create=False) as store:
             proposal = training.retrain(store, settings)
-        outcome = Outcome(proposal.reason, proposal.model.to_bytes() if proposal.promoted else None)
+        outcome = _Outcome(proposal.reason, proposal.model.to_bytes(), proposal.promoted)
     except StreamErError as error:
-        outcome = Outcome(str(error))
+        outcome = _Outcome(str(error))
     (directory / "outcome").write_bytes(msgspec.msgpack.encode(outcome))
 
 

@@ -1,1 +1,1 @@
-"""What the pages show, worked out from an engine. Nothing here changes it."""
+"""What the pages show, worked out from a view of the store."""

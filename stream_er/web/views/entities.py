@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.engine.events import EntityEvent
 from stream_er.engine.reporting import entity_id, probability
 from stream_er.entities.golden import GoldenValue
@@ -20,7 +20,7 @@ _SHOWN = 200  # of each list
 _NAMED = 5  # records in one line of history
 
 
-class Link(msgspec.Struct, frozen=True):
+class EntityLink(msgspec.Struct, frozen=True):
     left: RecordKey
     right: RecordKey
     score: float | None  # none for a judged pair that was never compared
@@ -28,7 +28,7 @@ class Link(msgspec.Struct, frozen=True):
     inside: bool  # or else `right` is in another entity
 
 
-class Happening(msgspec.Struct, frozen=True):
+class HistoryItem(msgspec.Struct, frozen=True):
     at: float
     kind: Literal["stored", "match", "distinct", "merged", "split", "deleted"]
     records: list[RecordKey]
@@ -37,36 +37,36 @@ class Happening(msgspec.Struct, frozen=True):
     to_id: str | None = None
 
 
-class Entity(msgspec.Struct, frozen=True):
+class EntityDetails(msgspec.Struct, frozen=True):
     id: str
     size: int
     records: list[Record]  # oldest first
     golden: dict[str, GoldenValue]
-    links: list[Link]
-    history: list[Happening]  # newest first
+    links: list[EntityLink]
+    history: list[HistoryItem]  # newest first
 
 
 def describe(
-    engine: Engine, row: int, settings: GoldenSettings, moves: Sequence[tuple[float, EntityEvent]]
-) -> Entity:
-    entity = entity_at(engine, row, settings)
+    view: View, row: int, settings: GoldenSettings, moves: Sequence[tuple[float, EntityEvent]]
+) -> EntityDetails:
+    entity = entity_at(view, row, settings)
     records = entity.records[:_SHOWN]
-    rows = np.array([engine.catalog.row_of(record.key) for record in records])
-    history = [*_lasting_history(engine, rows), *_recent_history(entity.id, moves)]
+    rows = np.array([view.row_of(record.key) for record in records])
+    history = [*_lasting_history(view, rows), *_recent_history(entity.id, moves)]
     history = sorted(history, key=lambda item: item.at)[::-1][:_SHOWN]
-    links = _links(engine, rows, entity.id)
-    return Entity(entity.id, len(entity.records), records, entity.golden, links, history)
+    links = _links(view, rows, entity.id)
+    return EntityDetails(entity.id, len(entity.records), records, entity.golden, links, history)
 
 
-def _links(engine: Engine, rows: Array, own_id: str) -> list[Link]:
-    keys, entities, links = engine.catalog.keys, engine.resolver.entities, {}
-    pairs = engine.resolver.pairs_of(rows)
+def _links(view: View, rows: Array, own_id: str) -> list[EntityLink]:
+    keys, entities, links = view.keys, view.entities, {}
+    pairs = view.pairs_of(rows)
     pairs = pairs[(pairs["score"] >= REVIEW_SCORE) | (pairs["judgement"] != 0)]
     for a, b, score, scored in pairs[["earlier", "later", "score", "scored"]].tolist():
         if entity_id(entities[a]) != own_id:
             a, b = b, a
-        judgement = engine.judgements.of(keys[a]).get(keys[b])
-        links[a, b] = Link(
+        judgement = view.judgements_of(keys[a]).get(keys[b])
+        links[a, b] = EntityLink(
             keys[a],
             keys[b],
             probability(score) if scored else None,
@@ -76,21 +76,21 @@ def _links(engine: Engine, rows: Array, own_id: str) -> list[Link]:
     return sorted(links.values(), key=lambda link: (not link.inside, -(link.score or 0)))[:_SHOWN]
 
 
-def _lasting_history(engine: Engine, rows: Array) -> list[Happening]:
-    keys = [engine.catalog.keys[row] for row in rows.tolist()]
-    times = engine.catalog.times[rows].tolist()
-    judgements = {item for key in keys for item in engine.judgements.of(key).values()}
+def _lasting_history(view: View, rows: Array) -> list[HistoryItem]:
+    keys = [view.keys[row] for row in rows.tolist()]
+    times = view.times[rows].tolist()
+    judgements = {item for key in keys for item in view.judgements_of(key).values()}
     return [
-        *(Happening(at, "stored", [key]) for key, at in zip(keys, times, strict=True)),
-        *(Happening(j.at, j.label, [j.left, j.right], j.by) for j in judgements if j.label),
+        *(HistoryItem(at, "stored", [key]) for key, at in zip(keys, times, strict=True)),
+        *(HistoryItem(j.at, j.label, [j.left, j.right], j.by) for j in judgements if j.label),
     ]
 
 
-def _recent_history(own_id: str, moves: Sequence[tuple[float, EntityEvent]]) -> list[Happening]:
+def _recent_history(own_id: str, moves: Sequence[tuple[float, EntityEvent]]) -> list[HistoryItem]:
     history = []
     for at, move in moves:
         if own_id in (move.previous_id, move.entity_id):
             kind = move.change if move.change in ("merged", "split") else "deleted"
             ids = move.previous_id, move.entity_id
-            history.append(Happening(at, kind, move.records[:_NAMED], "", *ids))
+            history.append(HistoryItem(at, kind, move.records[:_NAMED], "", *ids))
     return history

@@ -4,11 +4,11 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.entities.graph import SCORE_SCALE
 from stream_er.matching import Model
+from stream_er.matching.kept import KeptModel
 from stream_er.matching.matcher import Matcher
-from stream_er.storage import state
 
 _SAMPLED_PAIRS = 500
 
@@ -36,23 +36,23 @@ class Version(msgspec.Struct, frozen=True):
     quality: Checked | Expected | None
 
 
-def describe_version(engine: Engine, version: str) -> Version | None:
-    if version not in engine.versions:
+def describe_version(view: View, version: str) -> Version | None:
+    if version not in view.versions:
         return None
-    model = state.read_model(engine.store, version)
+    model = view.kept_model(version)
     told, check = model.provenance, model.provenance.check
-    quality = Checked(*msgspec.structs.astuple(check)) if check else _expectation(engine, model)
+    quality = Checked(*msgspec.structs.astuple(check)) if check else _expectation(view, model)
     lessons = told.lessons
     return Version(version, told.reason, lessons.record_count, lessons.label_count, quality)
 
 
-def _expectation(engine: Engine, model: Model) -> Expected | None:
-    pairs = engine.resolver.all_pairs()
-    if not len(pairs):
+def _expectation(view: View, model: KeptModel) -> Expected | None:
+    pairs = view.all_pairs()
+    if not len(pairs) or not isinstance(model, Model):
         return None
     chosen = np.random.default_rng(0).choice(len(pairs), min(len(pairs), _SAMPLED_PAIRS), False)
-    lefts, rights = (engine.catalog.records(pairs[chosen][end]) for end in ("earlier", "later"))
-    scores = Matcher(model, engine.rules).score_records(lefts, rights)["score"]
+    lefts, rights = (view.records(pairs[chosen][end]) for end in ("earlier", "later"))
+    scores = Matcher(model, view.rules).score_records(lefts, rights)["score"]
     chances = expit(scores / SCORE_SCALE)
     if not len(matches := chances[scores >= 0]):
         return None

@@ -127,7 +127,7 @@ def component(graph: Graph, seeds: list[int], within_entities: bool) -> Array:
 
 
 @kernel
-def settle(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> int:
+def recluster(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> int:
     """Recluster the seeds' components, note what changed, and return how many rows they hold."""
     rows = component(graph, seeds, False)
     for place, row in enumerate(rows):

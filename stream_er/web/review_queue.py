@@ -5,11 +5,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.queries.reviews import questions
 from stream_er.records import RecordKey
-from stream_er.web.backend import Backend
-from stream_er.web.caching import Rationed
+from stream_er.web.backend import Backend, CachedQuery
 
 Pair = tuple[RecordKey, RecordKey]
 
@@ -24,17 +23,17 @@ class _Reviewer:
     skipped: set[Pair] = field(default_factory=set)
 
 
-class Desk:
+class ReviewQueue:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._reviewers: dict[str, _Reviewer] = {}
         self._wanted = _SPARE_QUESTIONS
-        self._ranking = Rationed(backend, self._rank)
-        self._dealing = asyncio.Lock()
+        self._ranking = CachedQuery(backend, self._rank)
+        self._assigning = asyncio.Lock()
 
     async def next_pair(self, name: str, skip: Pair | None = None) -> Pair | None:
         """The reviewer's unanswered pair, or else the most useful one that nobody holds."""
-        async with self._dealing:
+        async with self._assigning:
             reviewer = self._check_in(name)
             if skip and (skipped := _spelled(*skip)) in reviewer.held:
                 reviewer.held.remove(skipped)
@@ -61,19 +60,19 @@ class Desk:
         return reviewer
 
     async def _first_open(self, pairs: list[Pair]) -> Pair | None:
-        return await self._backend.read(lambda engine: next(_open(engine, pairs), None))
+        return await self._backend.read(lambda view: next(_open(view, pairs), None))
 
-    def _rank(self, engine: Engine) -> list[Pair]:
+    def _rank(self, view: View) -> list[Pair]:
         """Keys only, so that a deleted record's values are not kept here."""
-        return [_spelled(q.left.key, q.right.key) for q in questions(engine, self._wanted)]
+        return [_spelled(q.left.key, q.right.key) for q in questions(view, self._wanted)]
 
 
 def _spelled(a: RecordKey, b: RecordKey) -> Pair:
     return min(a, b), max(a, b)
 
 
-def _open(engine: Engine, pairs: list[Pair]) -> Iterator[Pair]:
-    rows = engine.catalog.row_by_key
+def _open(view: View, pairs: list[Pair]) -> Iterator[Pair]:
+    rows = view.row_by_key
     for left, right in pairs:
-        if left in rows and right in rows and right not in engine.judgements.of(left):
+        if left in rows and right in rows and right not in view.judgements_of(left):
             yield left, right

@@ -4,17 +4,16 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
-from stream_er.engine import Engine
+from stream_er.engine import View
 from stream_er.entities.graph import SCORE_SCALE
 from stream_er.queries.lookup import entity_count
 from stream_er.settings import Settings
 from stream_er.training.schedule import familiarity, news
-from stream_er.training.snapshot import Snapshot
 
 _BINS = 20
 
 
-class Census(msgspec.Struct, frozen=True):
+class StoreStatistics(msgspec.Struct, frozen=True):
     entities: int
     duplicate_rate: float  # the share of records beyond the first of their entity
     judgements: int
@@ -23,19 +22,18 @@ class Census(msgspec.Struct, frozen=True):
     retraining_due: str | None
 
 
-def take_census(engine: Engine, settings: Settings) -> Census:
-    entities = entity_count(engine)
-    pairs = engine.resolver.all_pairs()
+def store_statistics(view: View, settings: Settings) -> StoreStatistics:
+    entities = entity_count(view)
+    pairs = view.all_pairs()
     chances = expit(pairs["score"][pairs["scored"]] / SCORE_SCALE)
-    judgements, model = list(engine.judgements), engine.next_model
-    snapshot = Snapshot.of(engine.store, judgements, model)
-    drift = None
+    snapshot = view.snapshot()
+    model, drift = snapshot.model, None
     if (usual := model.provenance.familiarity) and (recent := snapshot.recent_records()):
         drift = round(max(0.0, 1 - familiarity(model.encoder, recent) / usual), 3)
-    return Census(
+    return StoreStatistics(
         entities,
-        round(1 - entities / len(engine), 4) if len(engine) else 0.0,
-        len(judgements),
+        round(1 - entities / len(view), 4) if len(view) else 0.0,
+        len(snapshot.judgements),
         np.histogram(chances, _BINS, range=(0, 1))[0].tolist(),
         drift,
         news(snapshot, settings),

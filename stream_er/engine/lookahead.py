@@ -13,19 +13,19 @@ from stream_er.records import Record, RecordKey
 from stream_er.storage.catalog import Catalog
 
 
-class Change(NamedTuple):
+class TableChange(NamedTuple):
     arrives: bool  # or else it leaves
     serial: int
     record: Record
 
 
-def is_foreseeable(entry: Entry) -> bool:
+def is_predictable(entry: Entry) -> bool:
     return isinstance(entry, Put | Delete | Judge)
 
 
-def changes_of(entries: Iterable[Entry], catalog: Catalog) -> Iterator[Change]:
+def changes_of(entries: Iterable[Entry], catalog: Catalog) -> Iterator[TableChange]:
     serials = count(catalog.next_serial)
-    latest: dict[RecordKey, Change | None] = {}
+    latest: dict[RecordKey, TableChange | None] = {}
     for entry in entries:
         if not isinstance(entry, Put | Delete):
             continue
@@ -35,11 +35,11 @@ def changes_of(entries: Iterable[Entry], catalog: Catalog) -> Iterator[Change]:
             continue
         if old:
             yield old._replace(arrives=False)
-        latest[key] = arrival = Change(True, next(serials), new) if new else None
+        latest[key] = arrival = TableChange(True, next(serials), new) if new else None
         if arrival:
             yield arrival
 
 
-def _stored(key: RecordKey, catalog: Catalog) -> Change | None:
+def _stored(key: RecordKey, catalog: Catalog) -> TableChange | None:
     row = catalog.row_by_key.get(key)
-    return None if row is None else Change(True, catalog.serial_at(row), catalog.record(row))
+    return None if row is None else TableChange(True, catalog.serial_at(row), catalog.record(row))
