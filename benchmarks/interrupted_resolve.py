@@ -20,8 +20,9 @@ from typing import NamedTuple
 
 from stream_er import cli
 from stream_er.records import Record
-from stream_er.storage.frozen import DamageError, FrozenStore
+from stream_er.storage.rocksdb import DamageError
 from stream_er.storage.state import read_header
+from stream_er.storage.store import FrozenStore
 from stream_er.synthetic import people
 
 _MOST_KILLS = 3  # of one trial

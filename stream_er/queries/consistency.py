@@ -19,8 +19,8 @@ from stream_er.kernels import Array
 from stream_er.matching.kept import UnusableModel, read_model
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
-from stream_er.storage.frozen import DamageError, FrozenStore
-from stream_er.storage.store import CATCHING_UP_KEY
+from stream_er.storage.rocksdb import DamageError
+from stream_er.storage.store import CATCHING_UP_KEY, FrozenStore
 
 _LABELS = {MATCH: "match", DISTINCT: "distinct"}
 

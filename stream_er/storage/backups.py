@@ -10,16 +10,16 @@ import os
 import tempfile
 import time
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 import msgspec
 
 from stream_er.errors import StoreError
-from stream_er.storage.frozen import FrozenStore
-from stream_er.storage.store import STORE_FORMAT, Store, refuse_newer
+from stream_er.storage.store import STORE_FORMAT, FrozenStore, Store, refuse_newer
 
 BACKUP_FORMAT = 1
 _SIGNATURE = b"stream-er backup"
@@ -47,19 +47,11 @@ def back_up(directory: str | PathLike[str], file: str | PathLike[str]) -> Backup
         raise StoreError(f"{file} exists, and a backup replaces nothing: give another name")
     file.parent.stat()
     head = Backup(BACKUP_FORMAT, STORE_FORMAT, time.time())
-    with (
-        FrozenStore(directory) as store,
-        tempfile.TemporaryDirectory(".backup", ".", file.parent) as folder,
-    ):
-        draft = Path(folder, file.name)
-        draft.touch(0o600)  # as private as the store
-        with draft.open("wb") as raw:
-            with gzip.GzipFile("", "wb", 1, raw) as packed:
-                packed.write(_SIGNATURE + _frame(head))
-                packed.writelines(map(_frame, _batches(store)))
-            raw.flush()
-            os.fsync(raw.fileno())
-        draft.rename(file)
+    with FrozenStore(directory) as store:
+        try:
+            _write(file, chain([head], _batches(store)))
+        except OSError as error:
+            raise StoreError(f"cannot write the backup {file}: {error.strerror}") from error
     return head
 
 
@@ -79,6 +71,19 @@ def restore(file: str | PathLike[str], directory: str | PathLike[str]) -> Backup
     except (gzip.BadGzipFile, zlib.error, EOFError, msgspec.DecodeError) as error:
         raise StoreError(f"{file} is damaged, or is not a stream-er backup") from error
     return head
+
+
+def _write(file: Path, contents: Iterable[object]) -> None:
+    with tempfile.TemporaryDirectory(".backup", ".", file.parent) as folder:
+        draft = Path(folder, file.name)
+        draft.touch(0o600)  # as private as the store
+        with draft.open("wb") as raw:
+            with gzip.GzipFile("", "wb", 1, raw) as packed:
+                packed.write(_SIGNATURE)
+                packed.writelines(map(_frame, contents))
+            raw.flush()
+            os.fsync(raw.fileno())
+        draft.rename(file)
 
 
 def _frame(content: object) -> bytes:

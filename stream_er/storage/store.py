@@ -13,6 +13,7 @@ from typing import Self
 import rocksdict
 
 from stream_er.errors import StoreError
+from stream_er.storage.rocksdb import CommitMark, open_for_reading, open_for_writing, reading
 
 STORE_FORMAT = 1
 FORMAT_KEY = b"\x00format"
@@ -29,20 +30,22 @@ def refuse_newer(found: int, what: str) -> None:
 
 
 class Store:
-    """One directory, open in one process at a time."""
+    """One directory, open in one process at a time. A damaged one is refused, unchanged."""
 
     def __init__(self, directory: Path, *, create: bool = True) -> None:
         self.directory = directory
         self.staged: dict[bytes, bytes | None] = {}  # None deletes the key
-        self._db = _open_rocksdb(directory, create)
-        found = self.get(FORMAT_KEY)
-        if found is None:
-            self._db[FORMAT_KEY] = found = b"%d" % STORE_FORMAT
+        self._db = open_for_writing(directory, create)
+        self._committed = self._db.latest_sequence_number()
         try:
-            refuse_newer(int(found), f"the store {directory}")
-        except StoreError:
+            self._refuse_newer()
+            if self.get(FORMAT_KEY) is None:
+                self.staged[FORMAT_KEY] = b"%d" % STORE_FORMAT
+                self.commit()
+        except BaseException:
             self.close()
             raise
+        self._mark()
 
     def get(self, key: bytes) -> bytes | None:
         return self.staged[key] if key in self.staged else self._db.get(key)
@@ -69,7 +72,8 @@ class Store:
         while cursor.valid() and (key := cursor.key()).startswith(prefix):
             yield key, cursor.value()
             cursor.next()
-        cursor.status()
+        with reading(self.directory):
+            cursor.status()
 
     def commit(self) -> None:
         """Write all that is staged, or none of it, and wait for the disk."""
@@ -88,17 +92,28 @@ class Store:
         except Exception as error:  # rocksdict raises nothing more specific
             raise StoreError(f"cannot write to the store {self.directory}: {error}") from error
         self.staged = {}
+        self._mark()
 
     def purge(self) -> None:
         """Rewrite the files, so that deleted and replaced values are in none of them."""
-        self._db.flush()
+        failure = f"cannot purge the store {self.directory}, so deleted values are still on disk"
         everything = rocksdict.CompactOptions()
         everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())
-        self._db.compact_range(None, None, everything)
+        try:
+            self._db.flush()
+            self._mark()
+            old = {file["name"] for file in self._db.live_files()}
+            self._db.compact_range(None, None, everything)
+        except Exception as error:  # rocksdict raises nothing more specific
+            raise StoreError(f"{failure}: {error}") from error
+        # RocksDB's C interface drops the status of a compaction.
+        if any(file["name"] in old for file in self._db.live_files()):
+            raise StoreError(f"{failure}: it needs free room for a second copy of the store")
 
     def close(self) -> None:
         # After a failed write RocksDB raises that error again. Every commit is on disk already.
         with suppress(Exception):
+            self._mark()
             self._db.close()
 
     def __enter__(self) -> Self:
@@ -109,21 +124,27 @@ class Store:
     ) -> None:
         self.close()
 
+    def _refuse_newer(self) -> None:
+        refuse_newer(int(self.get(FORMAT_KEY) or STORE_FORMAT), f"the store {self.directory}")
 
-def _open_rocksdb(directory: Path, create: bool) -> rocksdict.Rdict:
-    # A folder of its own, so that a state directory may hold other things.
-    path = directory / "rocksdb"
-    if not create and not path.is_dir():
-        raise StoreError(f"there is no store in {directory}")
-    options = rocksdict.Options(raw_mode=True)
-    options.create_if_missing(True)
-    options.set_compression_type(rocksdict.DBCompressionType.lz4())
-    options.set_keep_log_file_num(2)
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        path.mkdir(mode=0o700, exist_ok=True)
-        return rocksdict.Rdict(str(path), options)
-    except Exception as error:  # rocksdict raises nothing more specific
-        if "LOCK" in str(error):
-            raise StoreError(f"the store {directory} is in use by another process") from error
-        raise StoreError(f"cannot open the store {directory}: {error}") from error
+    def _mark(self) -> None:
+        """Right after a commit, this allows for that one to be torn. Called again, for none."""
+        before, self._committed = self._committed, self._db.latest_sequence_number()
+        CommitMark(before, self._committed).write(self.directory)
+
+
+class FrozenStore(Store):
+    """A store as it stood at one commit, though another process may be writing to it.
+
+    It takes no lock and cannot commit.
+    """
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.staged = {}
+        self._db = open_for_reading(directory)
+        with reading(directory):
+            self._refuse_newer()
+
+    def _mark(self) -> None:
+        pass

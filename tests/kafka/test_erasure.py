@@ -11,8 +11,8 @@ from kafka.admin import ConfigResource
 from stream_er.encoding.words import split_words
 from stream_er.matching.kept import read_model
 from stream_er.records import Record, RecordKey
-from stream_er.storage.frozen import FrozenStore
 from stream_er.storage.state import read_header
+from stream_er.storage.store import FrozenStore
 from stream_er_agents.kafka.topic_config import specifications
 
 FORMER, LATEST, REFUSED = WORDS = "xylographer", "quidditative", "zugzwanged"
