@@ -1,11 +1,14 @@
 """The docs' examples run, their links lead somewhere, and their references are whole."""
 
 import re
+import shlex
 from pathlib import Path
 
 import click
 import msgspec
+import pandas
 import pytest
+from click.testing import CliRunner
 
 from stream_er.cli import main
 from stream_er.settings import Settings, load_settings
@@ -25,6 +28,42 @@ def test_the_library_example_runs(tmp_path, monkeypatch):
     names = {}
     exec(example, names)
     assert names["added"].new == 3
+
+
+@pytest.fixture
+def customers(tmp_path, monkeypatch):
+    """The example's eight customers, of whom 1 is 2 and 3 is 4, in the files that pages name."""
+    monkeypatch.chdir(tmp_path)
+    frame = pandas.read_csv(ROOT / "examples" / "customers.csv")
+    frame.to_excel("customers.xlsx", index=False)
+    for name, rows in {"customers": frame, "crm": frame[0:4:2], "shop": frame[1:4:2]}.items():
+        rows.to_csv(f"{name}.csv", index=False)
+    return frame
+
+
+def run_line(line):
+    assert CliRunner().invoke(main, shlex.split(line)[1:], catch_exceptions=False).exit_code == 0
+
+
+def test_the_readme_marks_a_workbook_and_a_frame(customers):
+    [command] = [block for block in blocks("../README.md", "sh") if ".xlsx" in block]
+    run_line(command)
+    exec(blocks("../README.md", "python")[0], names := {})
+    for marked in pandas.read_excel("marked.xlsx", engine="openpyxl"), names["marked"]:
+        pandas.testing.assert_frame_equal(marked[customers.columns], customers)
+        ines, ines_again, william, bill = marked["entity_id"][:4]
+        assert ines == ines_again != william == bill
+
+
+def test_the_examples_of_results_run(customers):
+    for line in blocks("guides/results.md", "sh"):
+        run_line(line)
+    exec(blocks("guides/results.md", "python")[0], names := {})
+    assert names["joined"][["id_x", "id_y"]].to_numpy().tolist() == [[1, 2], [3, 4]]
+    assert pandas.read_csv("pairs.csv")["right_id"].tolist() == [2, 4]
+    assert pandas.read_excel("clean.xlsx", engine="openpyxl")["record_count"].sum() == len(
+        customers
+    )
 
 
 def test_the_settings_example_loads(tmp_path):

@@ -12,9 +12,13 @@ def member(source, changed_at, **values):
 
 def golden(members, kind=Kind.TEXT, **settings):
     def field_of(source, column):
-        return Field("name" if column == "nom" else column, kind)
+        return Field(column, kind)
 
-    names = field_names([record for record, _ in members], field_of)
+    names = field_names(
+        [record for record, _ in members],
+        field_of,
+        lambda column: "name" if column == "nom" else column,
+    )
     return golden_record(members, GoldenSettings(**settings), names)
 
 

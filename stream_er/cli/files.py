@@ -1,22 +1,72 @@
 """Files in and out: `resolve` and `export`."""
 
 import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
 
-from stream_er.cli.stores import on_existing_store, open_store, out_option, say, store_options
+from stream_er.cli.common import settings_option
+from stream_er.cli.stores import events_option, on_existing_store, open_store, say
 
 if TYPE_CHECKING:
     from stream_er.library import Deduplicator
+    from stream_er.records import RecordKey
+    from stream_er.records.files import InputFile
+
+_FORMS = {
+    "with-values": "Add entity_size, confidence and each record's own columns.",
+    "pairs": "Write the matched pairs instead, with scores, reasons and both records' values.",
+    "golden": "Write one merged record for each entity instead.",
+}
+_NOT_WRITTEN = {".json", ".jsonl", ".ndjson", ".tsv", ".xls", ".xlsb", ".xlsm", ".ods", ".zip"}
+
+
+def _writable(context: click.Context, option: click.Parameter, path: Path) -> Path:
+    endings = Path(path.name.lower()).suffixes or [""]
+    ending = endings[-1]
+    if ending in (".gz", ".zst") and {*endings[-2:]} & {*_NOT_WRITTEN, ".xlsx", ".parquet"}:
+        raise click.BadParameter("only CSV is written compressed")
+    if ending in _NOT_WRITTEN:
+        raise click.BadParameter(f"this writes CSV, .xlsx or .parquet, not {ending}")
+    return path
+
+
+def _choose_form(context: click.Context, option: click.Parameter, is_given: bool) -> None:
+    """The flags of `_FORMS` reach the command as one argument, `form`."""
+    if context.params.setdefault("form", None) and is_given:
+        raise click.UsageError("give only one of --with-values, --pairs and --golden")
+    if is_given:
+        context.params["form"] = option.name
+
+
+def _result_options(command: Callable[..., None]) -> Callable[..., None]:
+    for form, text in reversed(_FORMS.items()):
+        command = click.option(
+            f"--{form}", is_flag=True, expose_value=False, callback=_choose_form, help=text
+        )(command)
+    return click.option(
+        "--out",
+        callback=_writable,
+        type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+        required=True,
+        help="The file to write: .xlsx, .parquet, or else CSV. - is standard output.",
+    )(command)
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
-@store_options
-@out_option
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The store's directory. Without it, nothing is kept for a later run.",
+)
+@settings_option
+@events_option
+@_result_options
 @click.option(
     "--link-only/--no-link-only",
     default=None,
@@ -47,10 +97,11 @@ if TYPE_CHECKING:
 @click.option("--pin-model", is_flag=True, help="Do not adapt the model to these files.")
 def resolve(
     files: tuple[Path, ...],
-    state: Path,
+    state: Path | None,
     settings_file: Path | None,
     events_file: Path | None,
     out: Path,
+    form: str | None,
     link_only: bool | None,
     unique_sources: str | None,
     id_column: str | None,
@@ -60,7 +111,11 @@ def resolve(
     replaces: bool | None,
     pin_model: bool,
 ) -> None:
-    """Add CSV, TSV, JSON Lines or Parquet files to a store, and write each record's entity."""
+    """Find the duplicates in files, and write each record's entity.
+
+    A FILE is CSV, Excel, JSON or Parquet, plain or in gzip or zstd; or a folder of Parquet files;
+    or - for standard input.
+    """
     from msgspec.structs import replace
 
     from stream_er.records import Rules
@@ -72,6 +127,8 @@ def resolve(
         for option, written in ("--out", out), ("--events", events_file):
             if written and written.exists() and written.samefile(path):
                 raise click.ClickException(f"{option} would overwrite the input file {path}")
+            if written and path.resolve() in written.resolve().parents:
+                raise click.ClickException(f"{option} lies in the input folder {path}")
     if events_file and events_file.resolve() == out.resolve():
         raise click.ClickException("--out and --events name one file")
     out.parent.stat()
@@ -86,7 +143,9 @@ def resolve(
         model=replace(settings.model, pinned=pin_model or settings.model.pinned),
     )
     inputs = input_files(files, settings.input, sources)
-    with open_store(state, settings, events_file, create=True) as store:
+    with ExitStack() as stack:
+        directory = state or Path(stack.enter_context(TemporaryDirectory()))
+        store = stack.enter_context(open_store(directory, settings, events_file, create=True))
         rules = store.view.next_rules if settings.rules == Rules() else settings.rules
         if link_only is not None:
             rules = replace(rules, link_only=link_only)
@@ -108,55 +167,44 @@ def resolve(
                 "The last row with each id was kept."
             )
         _warn_of_idle_rules(store)
-        _write_assignments(store, out)
+        _write_result(store, out, form, inputs, added.keys)
 
 
 @click.command()
 @on_existing_store
-@out_option
-@click.option("--golden", is_flag=True, help="Write one merged record for each entity instead.")
-def export(store: "Deduplicator", out: Path, golden: bool) -> None:
+@_result_options
+def export(store: "Deduplicator", out: Path, form: str | None) -> None:
     """Write source, id and entity_id for every record in a store."""
-    if golden:
-        _write_golden(store, out)
-    else:
-        _write_assignments(store, out)
+    _write_result(store, out, form)
 
 
-def _write_golden(store: "Deduplicator", out: Path) -> None:
-    import msgspec
-
-    from stream_er.queries import lookup
-    from stream_er.records.export import write_csv
-
-    view = store.matched()
-    fields: dict[str, str] = {}  # in order of first appearance
-    # The header needs every entity's fields, so the rows wait in a file that has no name.
-    with TemporaryFile(dir=store.directory) as spool:
-        for entity in lookup.entities(view, store.settings.golden):
-            values = {name: chosen.value for name, chosen in entity.golden.items()}
-            fields |= values
-            spool.write(msgspec.json.encode((entity.id, len(entity.records), values)) + b"\n")
-        spool.seek(0)
-        rows = (
-            [*head, *[values.get(field, "") for field in fields]]
-            for *head, values in map(msgspec.json.decode, spool)
-        )
-        write_csv(out, ["entity_id", "record_count", *fields], rows)
-    say(f"Wrote {lookup.entity_count(view):,} golden records to {out}.")
-
-
-def _write_assignments(store: "Deduplicator", out: Path) -> None:
-    from stream_er.queries import lookup
-    from stream_er.records.export import write_csv
+def _write_result(
+    store: "Deduplicator",
+    out: Path,
+    form: str | None,
+    files: Sequence["InputFile"] = (),
+    keys: Sequence["RecordKey"] = (),
+) -> None:
+    from stream_er.queries import lookup, results
+    from stream_er.records.export import write_table
 
     view = store.matched()
-    rows = ((key.source, key.id, entity) for key, entity in lookup.assignments(view))
-    write_csv(out, ["source", "id", "entity_id"], rows)
-    records, entities = len(store), lookup.entity_count(view)
+    records, entities = len(view), lookup.entity_count(view)
+    written = f"{records:,} records in {entities:,} entities"
+    match form:
+        case "with_values":
+            table = results.records_with_values(view, files, keys)
+        case "pairs":
+            table, written = results.matched_pairs(view), f"the matched pairs of {written}"
+        case "golden":
+            table = results.golden_records(view, store.settings.golden)
+            written = f"{entities:,} golden records"
+        case _:
+            table = results.assignments(view)
+    write_table(out, *table)
     say(
-        f"Wrote {records:,} records in {entities:,} entities to {out}: "
-        f"{records - entities:,} are duplicates, by model {view.model.version}."
+        f"Wrote {written} to {out}: "
+        f"{records - entities:,} records are duplicates, by model {view.model.version}."
     )
 
 

@@ -21,7 +21,7 @@ state_option = click.option(
     required=True,
     help="The store's directory.",
 )
-_events_option = click.option(
+events_option = click.option(
     "--events",
     "events_file",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -45,7 +45,7 @@ out_option = click.option(
 
 
 def store_options(command: Callable[..., None]) -> Callable[..., None]:
-    return state_option(settings_option(_events_option(command)))
+    return state_option(settings_option(events_option(command)))
 
 
 def on_existing_store(command: Callable[..., None]) -> Callable[..., None]:

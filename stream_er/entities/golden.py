@@ -8,6 +8,7 @@ import msgspec
 from stream_er.records import Record, RecordKey
 from stream_er.settings.sections import GoldenRule, GoldenSettings
 from stream_er.values import Field, Kind, normalise
+from stream_er.values.headers import read_header
 
 # By source and column, and then by value. A filler has no field.
 FieldNames = Mapping[tuple[str, str], Mapping[str, str]]
@@ -47,24 +48,44 @@ class _Tally(msgspec.Struct, gc=False):
                 return 0, self.standing
 
 
-def field_names(records: Iterable[Record], field_of: Callable[[str, str], Field]) -> FieldNames:
-    """Give it many records at once, since normalising is much cheaper in bulk."""
+def field_name(column: str) -> str:
+    """A column's name in a golden record, which its synonyms share.
+
+    The header alone decides. A model's own field would change with retraining, and may join
+    columns that are alike enough to compare but not the same, such as a name and a given name.
+    """
+    return read_header(column).field.name
+
+
+def spellings(
+    records: Iterable[Record], field_of: Callable[[str, str], Field]
+) -> dict[tuple[str, str], dict[str, str]]:
+    """By source and column, each value as normalised. That is much cheaper for many records."""
     columns: dict[tuple[str, str], set[str]] = defaultdict(set)
     for record in records:
         source = record.key.source
         for column, value in record.values.items():
             columns[source, column].add(value)
+    return {
+        place: dict(zip(values, normalise(list(values), field_of(*place)), strict=True))
+        for place, values in columns.items()
+    }
+
+
+def field_names(
+    records: Iterable[Record],
+    field_of: Callable[[str, str], Field],
+    name_of: Callable[[str], str] = field_name,
+) -> FieldNames:
     names = {}
-    for place, distinct in columns.items():
-        field, values = field_of(*place), list(distinct)
-        if field.kind is not Kind.IGNORED:
-            # Matching ignores a quantity of zero, but it is still the record's value.
-            values = [
-                value
-                for value, spelling in zip(values, normalise(values, field), strict=True)
-                if spelling or (field.kind is Kind.NUMBER and "0" in value)
-            ]
-        names[place] = dict.fromkeys(values, field.name)
+    for (source, column), spelt in spellings(records, field_of).items():
+        kind, name = field_of(source, column).kind, name_of(column)
+        # Matching passes over an ignored column and a quantity of zero, but they are values.
+        names[source, column] = {
+            value: name
+            for value, spelling in spelt.items()
+            if spelling or kind is Kind.IGNORED or (kind is Kind.NUMBER and "0" in value)
+        }
     return names
 
 

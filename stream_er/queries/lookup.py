@@ -1,7 +1,7 @@
 """Entities by record or by id, and search without inserting."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 import msgspec
@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_er.engine import View
 from stream_er.engine.reporting import entity_id, probability
-from stream_er.entities.golden import GoldenValue, field_names, golden_record
+from stream_er.entities.golden import GoldenValue, field_name, field_names, golden_record
 from stream_er.entities.rivals import CONFLICT_SCORE
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.errors import UnknownRecordError
@@ -64,21 +64,25 @@ def row_in_entity(view: View, wanted_id: str) -> int:
 
 
 def entity_at(view: View, row: int, settings: GoldenSettings) -> Entity:
-    return next(_entities_at(view, [row], settings))
+    return next(_entities_at(view, [row], settings, field_name))
 
 
-def entities(view: View, settings: GoldenSettings) -> Iterator[Entity]:
-    """Every entity, in order of id."""
+def entities(
+    view: View, settings: GoldenSettings, name_of: Callable[[str], str] = field_name
+) -> Iterator[Entity]:
+    """Every entity, in order of id. `name_of` gives a column's name in the golden record."""
     rows = founders(view)
     for start in range(0, len(rows), _CHUNK):
-        yield from _entities_at(view, rows[start : start + _CHUNK], settings)
+        yield from _entities_at(view, rows[start : start + _CHUNK], settings, name_of)
 
 
-def _entities_at(view: View, rows: Sequence[int], settings: GoldenSettings) -> Iterator[Entity]:
+def _entities_at(
+    view: View, rows: Sequence[int], settings: GoldenSettings, name_of: Callable[[str], str]
+) -> Iterator[Entity]:
     groups = list(map(view.members, rows))
     all_rows = np.concatenate(groups)
     records = view.records(all_rows)
-    names = field_names(records, view.schema.field)
+    names = field_names(records, view.schema.field, name_of)
     timed = zip(records, view.times[all_rows].tolist(), strict=True)
     for entity, group in zip(view.entities[rows].tolist(), groups, strict=True):
         members = list(islice(timed, len(group)))

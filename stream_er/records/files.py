@@ -49,8 +49,8 @@ class InputFile(Table):
     ) -> None:
         self.path = Path(path)
         if self.path != _STANDARD_INPUT:
-            try:  # so that a misspelt name stops a run before it has done anything
-                self.path.stat()
+            try:  # also so that a misspelt name stops a run before it has done anything
+                self._first_stamps = self._stamps()
             except OSError as error:
                 raise InputError(f"cannot read {self.path}: {error.strerror}") from None
         self._plain_path = self.path
@@ -106,6 +106,14 @@ class InputFile(Table):
         except UnicodeError:
             cause = "the text is cut short, or needs input.encoding set"
             raise InputError(f"{self.name}: {cause}") from None
+
+    def has_changed(self) -> bool:
+        """Whether reading it again may give other rows than the first time."""
+        return self._copy is None and self._stamps() != self._first_stamps
+
+    def _stamps(self) -> list[tuple[int, int]]:
+        stats = map(Path.stat, [self.path, *sorted(self.path.rglob("*"))])
+        return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
 
     def _own_source(self) -> str:
         if self.path == _STANDARD_INPUT:

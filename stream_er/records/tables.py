@@ -32,7 +32,7 @@ class InputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # For text files. Unset, each is worked out from the file.
     encoding: str | None = None
     delimiter: str | None = None
-    # For workbooks. Unset takes the only sheet that has cells.
+    # For workbooks. Unset takes the only sheet that has a table.
     sheet: str | None = None
 
 

@@ -1,5 +1,6 @@
 """Rows from Excel and OpenDocument workbooks."""
 
+import logging
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import chain, islice
@@ -10,6 +11,7 @@ from stream_er.records import headers
 from stream_er.records.parsing import find_column
 from stream_er.records.scalars import scalar_text
 
+_log = logging.getLogger(__name__)
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 
@@ -59,11 +61,14 @@ def _sheet_cells(raw: BinaryIO, name: str, sheet: str | None) -> list[list[Any]]
                 if (about.typ, about.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
                 and read(about.name).height
             ]
-            if len(filled) > 1:
-                raise InputError(f"{name} has the sheets {filled}: choose one with --sheet")
             if not filled:
                 raise InputError(f"{name}: the workbook is empty")
-            sheet = filled[0]
+            sheet, *others = sorted(filled, key=lambda title: -read(title).height)
+            # A shorter sheet of one column, beside a table, is taken for notes on it.
+            if others and (read(sheet).width == 1 or any(read(n).width > 1 for n in others)):
+                raise InputError(f"{name} has the sheets {filled}: choose one with --sheet")
+            if others:
+                _log.warning("%s: read the sheet %r, and not %s", name, sheet, others)
         elif sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}: it has {book.sheet_names}")
         return read(sheet).to_python(skip_empty_area=False)

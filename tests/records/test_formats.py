@@ -59,12 +59,12 @@ SHEETS = {
 
 @pytest.mark.parametrize("form", SHEETS)
 def test_workbooks_as_people_lay_them_out(tmp_path, form):
-    path = workbook(tmp_path / "people.xlsx", data=SHEETS[form], hidden=[["a"], ["b"]])
+    path = workbook(tmp_path / "people.xlsx", data=SHEETS[form], hidden=CELLS, notes=[["Hi"]])
     assert list(read_records(path)) == expected()
 
 
 def test_one_of_several_sheets_must_be_chosen(tmp_path):
-    path = workbook(tmp_path / "people.xlsx", notes=[["note"], ["hello"]], data=CELLS)
+    path = workbook(tmp_path / "people.xlsx", notes=[["a", "b"], [1, 2]], data=CELLS)
     with pytest.raises(InputError, match="'notes', 'data'.*--sheet"):
         list(read_records(path))
     with pytest.raises(InputError, match="no sheet 'date'"):

@@ -70,7 +70,7 @@ class GoldenPublisher:
         return [_message(entity, found.get(entity)) for entity in sorted(swept | found.keys())]
 
     def _follow_model(self) -> None:
-        """A model names the fields and knows the fillers, so a new one may change any record."""
+        """A model knows the fillers, so a new one may change any record."""
         view, settings, recipe = self._view, self._settings, ""
         self._model = view.model.version
         last = view.last_entity
