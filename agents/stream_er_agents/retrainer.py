@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from stream_er.engine.driver import RetrainingSchedule
 from stream_er.errors import InputError, ModelError
 from stream_er.matching import Model
+from stream_er.matching.kept import UnusableModel, read_model
 from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.storage.state import read_judgements
-from stream_er.training import check_requirements, is_due, retrain
+from stream_er.storage.state import read_header, read_judgements
+from stream_er.training import check_requirements, retrain
 from stream_er_agents.kafka.changelog import Replica
 from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.kafka.publishing import publish_bundle
@@ -21,8 +23,6 @@ from stream_er_agents.messages.labels import decode_label
 from stream_er_agents.messages.wire import Received
 
 logger = logging.getLogger(__name__)
-
-_MAX_PAUSE_SECONDS = 6 * 3600
 
 
 def run_retrainer(settings: Settings, directory: Path, *, once: bool) -> None:
@@ -39,6 +39,8 @@ def run_retrainer(settings: Settings, directory: Path, *, once: bool) -> None:
 
 
 class Retrainer:
+    """Reads the changelog, the labels and the models, and writes only to the models topic."""
+
     def __init__(self, settings: Settings, cluster: Cluster, replica: Replica) -> None:
         self._settings = settings
         self._cluster = cluster
@@ -46,10 +48,7 @@ class Retrainer:
         self._models_read: dict[str, int] = {}
         self._published: Model | None = None  # the worker may not have switched to it yet
         self._assembler = Assembler("the model", lambda offset, error: None)
-        # What the last proposal that was not promoted had to learn from, and when to try again.
-        self._declined: tuple[list[Judgement], dict[str, int]] | None = None
-        self._pause = settings.kafka.retrain_seconds
-        self._retry_at = 0.0
+        self._schedule = RetrainingSchedule(replica.store, settings)
 
     def check(self) -> str:
         """Catch up, then train and publish if that is due. Says what came of it."""
@@ -58,31 +57,28 @@ class Retrainer:
         if self._replica.purge_is_due():
             self._replica.purge()
         records = tuple(f"{topic}/" for topic in self._cluster.record_topics)
-        progress = {name: end for name, end in positions.items() if name.startswith(records)}
-        if not progress:
+        if not any(name.startswith(records) for name in positions):
             return "The worker has stored no records yet"
-        store, judgements = self._replica.store, self._judgements(positions)
-        if self._is_paused(judgements, progress):
-            return "Waiting for more labels or records"
-        if not is_due(store, self._settings, judgements, self._published):
+        if self._awaits_upgraded_worker():
+            return "Waiting for a worker of this release to replace the store's model"
+        judgements = self._judgements(positions)
+        if not self._schedule.is_due(self._published, judgements):
             return "No retraining is due"
         logger.info("Training with %d labels", len(judgements))
-        proposal = retrain(store, self._settings, judgements, self._published)
+        proposal = retrain(self._replica.store, self._settings, judgements, self._published)
+        self._schedule.note(proposal)
         if not proposal.promoted:
-            self._declined = judgements, progress
-            self._pause = min(2 * self._pause, _MAX_PAUSE_SECONDS)
-            self._retry_at = time.monotonic() + self._pause
             return f"Kept the present model: {proposal.reason}"
         publish_bundle(self._cluster, proposal.model.to_bytes())
         self._published = proposal.model
-        self._declined, self._pause = None, self._settings.kafka.retrain_seconds
         return f"Published model {proposal.model.version}: {proposal.reason}"
 
-    def _is_paused(self, judgements: list[Judgement], progress: dict[str, int]) -> bool:
-        """The same data would give the same answer. New records alone get ever rarer tries."""
-        if self._declined is None or self._declined[0] != judgements:
+    def _awaits_upgraded_worker(self) -> bool:
+        """An earlier release's worker would refuse our model, and it is not sent twice."""
+        store = self._replica.store
+        if (header := read_header(store)) is None:
             return False
-        return self._declined[1] == progress or time.monotonic() < self._retry_at
+        return isinstance(read_model(store, (header.pending or header.active).model), UnusableModel)
 
     def _judgements(self, applied: dict[str, int]) -> list[Judgement]:
         """Those in force, with the labels that the worker has yet to reach.

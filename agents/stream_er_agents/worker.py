@@ -19,7 +19,7 @@ from typing import Any
 from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
 
 from stream_er import metrics
-from stream_er.engine import Engine
+from stream_er.engine.driver import Driver
 from stream_er.engine.engine import load_kernels
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply, Request
@@ -215,13 +215,16 @@ class Leader:
             checkpoint = await threads.store.run(replica.catch_up)
             # From the clock too, so that it rises even if the changelog is made again.
             term = self._term = max(checkpoint.term + 1, round(time.time() * 1000))
-            engine = await threads.store.run(self._load, term)
-            log = Log(cluster, await clients.started(stack, clients.producer(cluster)), term)
 
             app = AgentApp(settings.kafka, replica.store.directory)
             pipeline = AgentPipeline(app, threads.embed, threads.tables)
             stack.callback(pipeline.close)
-            resolver = self._resolver = LogResolver(engine, pipeline, log, committer, context)
+            count = settings.kafka.shards
+            shards = Shards(count, self._link, term) if count > 1 else None
+            driver = Driver(replica.store, settings, shards, pipeline)
+            view = await threads.store.run(lambda: driver.view)  # which loads the engine
+            log = Log(cluster, await clients.started(stack, clients.producer(cluster)), term)
+            resolver = self._resolver = LogResolver(driver, pipeline, log, committer, context)
             intake = Intake(settings, checkpoint.positions)
             inputs = Inputs(cluster, checkpoint.positions, intake.decoders)
             to_consume = app.agent(consume, intake, log)
@@ -233,14 +236,9 @@ class Leader:
             # A batch makes many short-lived objects, and each full collection would stall it.
             gc.freeze()
             stack.callback(gc.unfreeze)
-            logger.info("Serving %d records with model %s", len(engine), engine.model.version)
+            logger.info("Serving %d records with model %s", len(view), view.model.version)
             await app.run(
                 to_consume.feed(inputs.batches()),
                 to_resolve.feed(log.batches(checkpoint.positions.get(str(log.stream), 0))),
                 pipeline.forward_records(),
             )
-
-    def _load(self, term: int) -> Engine:
-        settings, count = self._context.settings, self._context.settings.kafka.shards
-        shards = Shards(count, self._link, term) if count > 1 else None
-        return Engine(self._context.replica.store, settings, shards)

@@ -1,6 +1,6 @@
 """When the retrainer trains. What it learns is in test_end_to_end.py."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import msgspec
 import pytest
@@ -9,7 +9,7 @@ from stream_er.errors import SettingsError
 from stream_er.records import RecordKey
 from stream_er.settings import Settings
 from stream_er.storage import Store
-from stream_er.training import requirements
+from stream_er.training import requirements, retrain
 from stream_er_agents import retrainer
 from stream_er_agents.kafka.changelog import Replica
 
@@ -31,9 +31,9 @@ def test_a_declined_model_is_not_trained_again_on_the_same_labels(service, recor
 
     def decline(store, settings, judgements, current):
         trained_on.append([judgement.label for judgement in judgements])
-        return SimpleNamespace(promoted=False, reason="no better")
+        proposal = retrain(store, settings, judgements, current)
+        return replace(proposal, promoted=False, reason="no better")
 
-    monkeypatch.setattr(retrainer, "is_due", lambda *_: True)
     monkeypatch.setattr(retrainer, "retrain", decline)
     worker = service.worker()
     service.send_records(records[:10])
@@ -44,18 +44,19 @@ def test_a_declined_model_is_not_trained_again_on_the_same_labels(service, recor
         subject = retrainer.Retrainer(
             service.settings, service.cluster, Replica(store, service.cluster)
         )
-        assert subject.check() == "Kept the present model: no better"
         service.send(service.topics.labels, b"not a label")
         service.label(first, RecordKey("crm", "unknown"), "match")  # the worker refuses it
         service.settle()
-        subject.check()
+        assert subject.check() == "No retraining is due"
         worker.stop()  # from here on, labels come from the topic alone
         service.label(first, second, "match")
         service.label(second, first, "distinct")
-        subject.check()
+        assert subject.check() == "Kept the present model: no better"
+        assert subject.check() == "No retraining is due"
+        service.label(first, second, "match")
         subject.check()
         service.label(first, second, None)
-        subject.check()
+        assert subject.check() == "No retraining is due"
 
-    assert trained_on == [[], ["distinct"], []]
+    assert trained_on == [["distinct"], ["match"]]
     assert service.messages(service.topics.models) == []

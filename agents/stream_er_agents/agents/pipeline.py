@@ -18,8 +18,8 @@ from stream_er_agents.agents.probe import probe
 from stream_er_agents.agents.score import score
 from stream_er_agents.concurrency import ThreadBridge, WorkThread
 
-# Updates and deletes cut a batch's new records into runs. A trip through the agents costs about
-# as much as matching 20 records, so after a batch's first run only the longer ones take it.
+# Updates and deletes cut a batch's new records into runs. A trip through the agents has a fixed
+# cost of several changes of thread, so after a batch's first run only long ones take it.
 _MIN_LATER_RUN = 200
 
 

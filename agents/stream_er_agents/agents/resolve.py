@@ -13,9 +13,10 @@ from typing import TypeVar
 from aiokafka import AIOKafkaProducer
 
 from stream_er import metrics
-from stream_er.engine import Engine, View
+from stream_er.engine import View
+from stream_er.engine.driver import SUCCESSOR_SECONDS, Driver
 from stream_er.engine.events import Event, MatchEvent, ModelEvent, RefusalEvent
-from stream_er.engine.log import Entry, Put, Rematch, Switch
+from stream_er.engine.log import Entry, Put, Switch
 from stream_er.errors import UnavailableError
 from stream_er_agents.agents.pipeline import AgentPipeline
 from stream_er_agents.context import WorkerContext
@@ -37,52 +38,64 @@ async def resolve(batches: AsyncIterator[LogBatch], resolver: "LogResolver", log
         if batch.frames or resolver.has_own_work:
             await resolver.apply_and_commit(batch)
         log.mark_applied(batch.end)
-        await resolver.log_rematch_step(batch.end)
+        if resolver.is_rematching:  # the next step need not wait for the timer
+            await resolver.log_due_entries()
 
 
 class LogResolver:
-    """The engine, with its checkpoint and its transactional producer.
+    """The engine's driver, with its checkpoint and its transactional producer.
 
     After any error the engine is ahead of its store, so all of this must be dropped.
     """
 
     def __init__(
         self,
-        engine: Engine,
+        driver: Driver,
         pipeline: AgentPipeline,
         log: Log,
         committer: AIOKafkaProducer,
         context: WorkerContext,
     ) -> None:
-        self._engine, self._pipeline, self._log = engine, pipeline, log
+        self._driver, self._view = driver, driver.view
+        self._pipeline, self._log = pipeline, log
         self._committer = committer
         self._settings, self._replica = context.settings, context.replica
         self._topics, self._thread = context.cluster.topics, context.threads.store
         golden_stream = context.cluster.stream(self._topics.golden)
-        self._golden = GoldenPublisher(
-            View(engine), engine.store, self._settings, str(golden_stream)
-        )
+        self._golden = GoldenPublisher(self._view, driver.store, self._settings, str(golden_stream))
         self._checkpoint = Checkpoint.load(self._replica.store)
         self._turn = asyncio.Lock()  # held while the engine is ahead of what is committed
         self._is_ahead = False
-        self._awaited = 0  # the log's offset after the last switch or rematch step of ours
+        self._awaited = 0  # the log's offset after the last of the driver's entries
         self.committed = dict(self._checkpoint.positions)
         self.on_committed: Callable[[list[Event]], None] = lambda events: None
-        engine.pipeline = pipeline
 
     @property
     def has_own_work(self) -> bool:
         """Whether there is something to commit even while the log is idle."""
         return self._golden.is_sweeping
 
+    @property
+    def is_rematching(self) -> bool:
+        return self._view.rematching
+
     async def start(self) -> None:
         # The term commits before any shard or the log hears of it, so the next one is higher.
         # A new store has also staged its first model.
         self._checkpoint.term = self._log.term
         await self._commit(Outputs(self._topics))
-        await self._thread.run(self._engine.warm_up)
+        await self._thread.run(self._driver.engine.warm_up)
+        # Before any input is read, so that it cannot displace a model from the models topic.
+        upgrade = await self._thread.run(self._driver.upgrade)
         # Even if the store has these rules: the log may hold an earlier run's other rules.
-        self._awaited = await self._log.append_controls([Switch(rules=self._settings.rules)])
+        rules = Switch(rules=self._settings.rules)
+        self._awaited = await self._log.append_controls([*upgrade, rules])
+        if self._view.needs_upgrade:
+            logger.warning(
+                "No record is matched until the store has been rematched. If the old model was "
+                "trained, that waits up to %d minutes for the retrainer",
+                SUCCESSOR_SECONDS // 60,
+            )
 
     @asynccontextmanager
     async def between_batches(self) -> AsyncIterator[None]:
@@ -94,7 +107,7 @@ class LogResolver:
 
     async def read(self, query: Callable[[View], _T]) -> _T:
         async with self.between_batches():
-            return await self._thread.run(query, View(self._engine))
+            return await self._thread.run(query, self._view)
 
     async def halt(self) -> None:
         """Returns between two batches, and lets no other begin."""
@@ -110,11 +123,17 @@ class LogResolver:
         counted.count(events)
         self.on_committed(events)
 
-    async def log_rematch_step(self, applied: int) -> None:
-        """One step is in the log at a time, so new records take turns with a rematch."""
-        if applied >= self._awaited and self._engine.rematching:
-            step = Rematch(self._settings.kafka.rematch_step)
-            self._awaited = await self._log.append_controls([step])
+    async def log_due_entries(self) -> None:
+        """Expiry and rematch steps go through the log, like any other change.
+
+        One step is in the log at a time, so new records take turns with a rematch.
+        """
+        async with self.between_batches():
+            if self.committed.get(str(self._log.stream), 0) < self._awaited:
+                return
+            step = self._settings.kafka.rematch_step
+            if entries := await self._thread.run(self._driver.due_entries, step):
+                self._awaited = await self._log.append_controls(entries)
 
     async def _commit(self, outputs: Outputs) -> None:
         """The commit order. Kafka goes first, so the store can only ever be behind it.
@@ -124,15 +143,15 @@ class LogResolver:
            copies them from the changelog.
         """
         store, changelog = self._replica.store, self._topics.changelog
-        engine, started = self._engine, time.time()
-        waiting = engine.waiting if engine.rematching else 0
-        self._checkpoint.summary = Summary(len(engine), engine.model.version, waiting, started)
+        view, started = self._view, time.time()
+        waiting = view.waiting if view.rematching else 0
+        self._checkpoint.summary = Summary(len(view), view.model.version, waiting, started)
         self._checkpoint.stage(store)
         outputs.by_topic[changelog] = list(store.staged.items())
         ends = await clients.transact(self._committer, outputs.by_topic)
         await self._thread.run(self._replica.commit, ends[changelog], started)
         self.committed = dict(self._checkpoint.positions)
-        metrics.describe_engine(View(engine))
+        metrics.describe_engine(view)
         metrics.DEAD_LETTERS.inc(len(outputs.by_topic[self._topics.dead_letters]))
 
     def _apply(self, batch: LogBatch, outputs: Outputs, counted: "BatchMetrics") -> list[Event]:
@@ -140,7 +159,7 @@ class LogResolver:
         for payload in batch.frames:
             entries += self._admit(decode_frame(payload), outputs, counted)
         self._pipeline.begin_batch()
-        events = self._engine.apply(entries)
+        events = self._driver.stage(entries)
         for event in events:
             outputs.add_event(event)
             self._report(event)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from aiokafka import AIOKafkaProducer
 
 from stream_er import metrics
-from stream_er.engine.log import Expire
 from stream_er_agents.agents.app import AgentApp
 from stream_er_agents.agents.resolve import LogResolver
 from stream_er_agents.context import WorkerContext
@@ -23,7 +22,6 @@ logger = logging.getLogger(__name__)
 
 _CHECK_SECONDS = 1
 _FOLLOW_SECONDS = 5
-_EXPIRY_SECONDS = 60
 _REPEAT_REPORT_SECONDS = 10  # since a stale worker may have reported older positions
 
 
@@ -36,13 +34,6 @@ def add_resolver_timers(
     committer: AIOKafkaProducer,
 ) -> None:
     settings, cluster, replica = context.settings, context.cluster, context.replica
-    retention = (settings.store.retention_days or 0) * 86400
-
-    async def expire() -> None:
-        """Through the log, like any other change."""
-        oldest, before = await resolver.read(lambda e: e.oldest_change), time.time() - retention
-        if oldest is not None and oldest < before:
-            await log.append_controls([Expire(before)])
 
     async def purge() -> None:
         if replica.purge_is_due():
@@ -53,8 +44,7 @@ def add_resolver_timers(
         async with resolver.between_batches():  # the producer has one transaction at a time
             await clients.close_segments(committer, cluster.topics.compacted)
 
-    if retention:
-        app.timer(min(_EXPIRY_SECONDS, retention / 10), expire)
+    app.timer(_CHECK_SECONDS, resolver.log_due_entries)
     app.timer(_CHECK_SECONDS, purge)
     app.timer(max(_CHECK_SECONDS, settings.kafka.compaction_days * 86400 / 4), close_segments)
     watcher = ClusterWatcher(cluster, inputs, resolver, [log.stream, replica.stream])

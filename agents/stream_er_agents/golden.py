@@ -1,7 +1,10 @@
-"""Turns each batch's changes into messages of the golden topic."""
+"""The golden topic: each entity's current golden record, kept up to date batch by batch.
+
+A new model or other golden rules can change any record, so they start a sweep over all entities.
+"""
 
 import hashlib
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -9,13 +12,14 @@ import msgspec
 import numpy as np
 
 from stream_er.engine import View
-from stream_er.engine.events import Event
+from stream_er.engine.events import EntityEvent, Event
 from stream_er.engine.reporting import entity_id
 from stream_er.entities.golden import GoldenRecord, field_names
+from stream_er.entities.graph import NONE
 from stream_er.matching import Model
+from stream_er.records import RecordKey
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
-from stream_er_agents.golden.changes import Changes
 from stream_er_agents.messages.outputs import MAX_VALUE_BYTES
 from stream_er_agents.messages.wire import VERSION, KeyValue
 
@@ -40,7 +44,45 @@ class _Golden(msgspec.Struct, gc=False):
     values: dict[str, str] | None
 
 
+class _EntityChanges:
+    """Which entities a batch has changed, and how.
+
+    `first_serial` is the serial number that was next before the batch.
+    """
+
+    def __init__(self, view: View, events: Iterable[Event], first_serial: int) -> None:
+        self.joined: dict[int, set[RecordKey]] = defaultdict(set)
+        self.disturbed: set[int] = set()  # lost a member, or a member's values changed
+        self.retired: set[int] = set()
+        for event in events:
+            if isinstance(event, EntityEvent):
+                self._add_move(event)
+        self.rows: dict[int, int] = {}  # a member's row, where one is at hand
+        entities = view.entities
+        for entity, keys in self.joined.items():
+            if entity not in self.disturbed:
+                self.rows[entity] = view.row_by_key[next(iter(keys))]
+        # An update that moves no record has no event, but it does take a new row.
+        rows = view.live_rows(first_serial)
+        rows = rows[rows < view.matched_rows]
+        for row, entity in zip(rows.tolist(), entities[rows].tolist(), strict=True):
+            if entity != NONE:
+                self.rows[entity] = row
+                if view.keys[row] not in self.joined.get(entity, ()):
+                    self.disturbed.add(entity)
+
+    def _add_move(self, event: EntityEvent) -> None:
+        if event.entity_id:
+            self.joined[int(event.entity_id[1:])].update(event.records)
+        if event.previous_id:
+            self.disturbed.add(previous := int(event.previous_id[1:]))
+            if event.change in ("merged", "deleted"):
+                self.retired.add(previous)
+
+
 class GoldenPublisher:
+    """Turns each batch's events into the golden topic's messages."""
+
     def __init__(self, view: View, store: Store, settings: Settings, stream: str) -> None:
         self._store = store
         self._view, self._settings, self._stream = view, settings, stream
@@ -61,7 +103,7 @@ class GoldenPublisher:
             self._follow_model()
         swept, found = self._advance_sweep(), {}
         if self._settings.kafka.golden:
-            changes = Changes(self._view, events, self._first_serial)
+            changes = _EntityChanges(self._view, events, self._first_serial)
             changes.disturbed.update(swept)
             found = self._count(changes)
             swept = changes.disturbed
@@ -95,7 +137,7 @@ class GoldenPublisher:
     def _stage_sweep(self) -> None:
         self._store.staged[_SWEEP_KEY] = msgspec.json.encode(self._sweep)
 
-    def _count(self, changes: Changes) -> dict[int, GoldenRecord]:
+    def _count(self, changes: _EntityChanges) -> dict[int, GoldenRecord]:
         """The golden records of the changed entities that still have members."""
         for entity in changes.disturbed:
             self._kept.pop(entity, None)
@@ -116,7 +158,7 @@ class GoldenPublisher:
             self._kept.popitem(last=False)
         return found
 
-    def _uncounted_rows(self, changes: Changes) -> Iterator[tuple[int, list[int]]]:
+    def _uncounted_rows(self, changes: _EntityChanges) -> Iterator[tuple[int, list[int]]]:
         view, rows = self._view, changes.rows
         if unplaced := list(changes.disturbed - changes.retired - rows.keys()):
             found = np.flatnonzero(np.isin(view.entities, unplaced))
