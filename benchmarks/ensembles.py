@@ -25,7 +25,7 @@ from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.matching.classifier import weigh
-from stream_er.methods.ensemble.building import Examples, fit_ensemble
+from stream_er.methods.ensemble.building import LabelledInputs, fit_ensemble
 from stream_er.methods.ensemble.machines import Machines, kernel_scales
 from stream_er.methods.ensemble.resampling import RATIOS, find_ambiguous, resample
 from stream_er.methods.ensemble.selection import select
@@ -37,12 +37,12 @@ SETS = ["abt-buy", "amazon-google", "dblp-acm", "dblp-scholar", "cora"]
 Scorer = Callable[[Array], Array]  # positive for a match
 
 
-def bootstraps(examples: Examples) -> list[Array]:
+def bootstraps(examples: LabelledInputs) -> list[Array]:
     dice, plain = np.random.default_rng(0), np.zeros(len(examples.labels), bool)
     return [resample(plain, examples.weights, 0, dice) for _ in RATIOS]
 
 
-def voters(examples: Examples, samples: list[Array]) -> Scorer:
+def voters(examples: LabelledInputs, samples: list[Array]) -> Scorer:
     """Gives each machine's votes."""
     scales = kernel_scales(examples.inputs)
     machines = Machines.fit(examples.inputs * scales, examples.labels, samples)
@@ -53,32 +53,32 @@ def majority(votes: Scorer) -> Scorer:
     return lambda inputs: votes(inputs).mean(axis=1)
 
 
-def resampling_alone(examples: Examples) -> Scorer:
+def resampling_alone(examples: LabelledInputs) -> Scorer:
     is_ambiguous = find_ambiguous(examples.similarities, examples.labels)
     dice = np.random.default_rng(0)
     samples = [resample(is_ambiguous, examples.weights, ratio, dice) for ratio in RATIOS]
     return majority(voters(examples, samples))
 
 
-def selection_alone(examples: Examples) -> Scorer:
+def selection_alone(examples: LabelledInputs) -> Scorer:
     training, validation = examples.split()
     votes = voters(training, bootstraps(training))
     weights = select(votes(validation.inputs), validation.labels, validation.weights)
     return lambda inputs: votes(inputs) @ weights
 
 
-def adaboost(examples: Examples) -> Scorer:
+def adaboost(examples: LabelledInputs) -> Scorer:
     booster = AdaBoostClassifier(n_estimators=100, random_state=0)
     return booster.fit(examples.inputs, examples.labels).decision_function
 
 
-def linear_head(examples: Examples) -> Scorer:
+def linear_head(examples: LabelledInputs) -> Scorer:
     space = HeadSpace(examples.inputs)
     head = space.fit(space.project(examples.inputs), examples.labels)
     return lambda inputs: weigh(inputs, head)
 
 
-METHODS: dict[str, Callable[[Examples], Scorer]] = {
+METHODS: dict[str, Callable[[LabelledInputs], Scorer]] = {
     "ensemble": lambda examples: fit_ensemble(examples).log_odds,
     "one SVM": lambda examples: majority(voters(examples, [examples.weights])),
     "bagging": lambda examples: majority(voters(examples, bootstraps(examples))),
@@ -89,18 +89,22 @@ METHODS: dict[str, Callable[[Examples], Scorer]] = {
 }
 
 
-def labelled_pairs(target: LabelledSet, starter: Model) -> tuple[Examples, Array]:
+def labelled_pairs(target: LabelledSet, starter: Model) -> tuple[LabelledInputs, Array]:
     """The pairs that a model would adapt on, and the entity of each one's later record."""
     order = random.Random(0).sample(range(len(target.records)), len(target.records))
     records, entities = [target.records[i] for i in order], target.entities[order]
     study = Study(records, Encoder.adapt(records, {}), starter.bands, target.rules, PROBES)
     learner = Learner(study, starter.transfer, starter.transfer_rival_weights)
     labels = entities[study.rows] == entities[study.partners]
-    examples = Examples(learner.inputs, study.vectors["gram_cosine"], labels, np.ones(len(labels)))
+    examples = LabelledInputs(
+        learner.inputs, study.vectors["gram_cosine"], labels, np.ones(len(labels))
+    )
     return examples.only(learner.examples), entities[study.rows[learner.examples]]
 
 
-def measure(fit: Callable[[Examples], Scorer], examples: Examples, groups: Array) -> list[float]:
+def measure(
+    fit: Callable[[LabelledInputs], Scorer], examples: LabelledInputs, groups: Array
+) -> list[float]:
     """F1 over all the folds' pairs, CPU seconds for one fit, and CPU µs to score a pair."""
     called, fitting, scoring = np.zeros(len(groups), bool), [], 0.0
     for seen, unseen in GroupKFold(5).split(groups, groups=groups):

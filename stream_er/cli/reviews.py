@@ -93,7 +93,7 @@ def quality() -> None:
 @out_option
 def sample(store: "Deduplicator", count: int, seed: int, out: Path) -> None:
     """Write a stratified sample of pairs to label."""
-    from stream_er.evaluation.audits import write_audit
+    from stream_er.queries.audits import write_audit
 
     written = write_audit(store.matched(), count, out, seed)
     say(f"Wrote {written:,} pairs to {out}. Fill in `label`, then run `quality estimate`.")
@@ -103,7 +103,7 @@ def sample(store: "Deduplicator", count: int, seed: int, out: Path) -> None:
 @click.argument("file", type=Path)
 def estimate(file: Path) -> None:
     """Estimate quality from a labelled sample, with 95% intervals."""
-    from stream_er.evaluation.audits import read_audit
+    from stream_er.queries.audits import read_audit
 
     found = read_audit(file)
     for name, figure in ("precision", found.precision), ("recall", found.recall), ("F1", found.f1):

@@ -153,7 +153,7 @@ class Driver:
             view.next_model.version,
         )
         model = view.model if isinstance(view.model, Model) else first_model(self._settings)
-        return [Switch(model.to_bytes(), pin=view.pinned)]
+        return [Switch(model.to_bytes(), is_fallback=True)]
 
     def should_retrain(self) -> bool:
         """For records, settings and upgrades. Labels wait, so that judging slows nothing else."""

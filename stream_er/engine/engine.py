@@ -222,6 +222,8 @@ class Engine:
             self._reporter.report(self.model.version)
 
     def _switch(self, entry: Switch) -> None:
+        if entry.is_fallback and self._newest.is_usable:
+            return
         rules = entry.rules or self.next_rules
         if malformation := state.malformation(rules, Rules):
             return self._reporter.refuse(malformation, entry.origin)
@@ -234,7 +236,7 @@ class Engine:
         except ModelError as error:
             return self._reporter.refuse(str(error), entry.origin)
         # A pin on a model that cannot be used passes to whichever replaces it.
-        is_held = self.pinned and self.active.is_usable
+        is_held = self.pinned and self.active.is_usable and not entry.is_fallback
         if is_held and entry.pin is None and model.version != self.next_model.version:
             reason = f"the model {model.version} came while {self.next_model.version} is pinned"
             return self._reporter.refuse(reason, entry.origin)

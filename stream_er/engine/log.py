@@ -52,6 +52,8 @@ class Switch(_Entry, frozen=True):
     bundle: bytes | None = None
     rules: Rules | None = None
     pin: bool | None = None  # a pinned store takes another model only from an entry that says this
+    # Does nothing unless the next model is unusable, since a better one may be earlier in the log.
+    is_fallback: bool = False
 
 
 class Rematch(_Entry, frozen=True):

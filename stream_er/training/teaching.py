@@ -26,7 +26,7 @@ def teach(
 
 def _with_ensemble(learner: Learner, teacher: Scoring, heeding: Array) -> Scoring:
     """The teacher's entities label the pairs that people have not. It stays if they are too few."""
-    from stream_er.methods.ensemble.building import Examples, fit_ensemble
+    from stream_er.methods.ensemble.building import LabelledInputs, fit_ensemble
     from stream_er.training.supervising import pair_weights
 
     study, labels = learner.study, learner.together(teacher, heeding)
@@ -34,7 +34,7 @@ def _with_ensemble(learner: Learner, teacher: Scoring, heeding: Array) -> Scorin
         return teacher
     weights = pair_weights(learner, labels, heeding)
     labels[heeding] = study.labels[heeding]
-    examples = Examples(learner.inputs, study.vectors["gram_cosine"], labels, weights)
+    examples = LabelledInputs(learner.inputs, study.vectors["gram_cosine"], labels, weights)
     return Scoring(
         np.zeros_like(teacher.head),
         teacher.rival_weights,

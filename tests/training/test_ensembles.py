@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from stream_er.methods.ensemble.building import Examples, fit_ensemble
+from stream_er.methods.ensemble.building import LabelledInputs, fit_ensemble
 from stream_er.methods.ensemble.machines import Machines
 from stream_er.methods.ensemble.resampling import find_ambiguous, resample
 from stream_er.methods.ensemble.scoring import MAX_MEMBERS, MAX_SUPPORT, Ensemble
@@ -14,7 +14,7 @@ def ring(count, seed, noise=0.2):
     dice = np.random.default_rng(seed)
     points = dice.normal(size=(count, 2)).astype(np.float32)
     radii = np.linalg.norm(points, axis=1)
-    return Examples(points, -radii, radii + dice.normal(0, noise, count) < 1, np.ones(count))
+    return LabelledInputs(points, -radii, radii + dice.normal(0, noise, count) < 1, np.ones(count))
 
 
 @pytest.mark.parametrize("deviation", [0.15, 0.05])
@@ -101,5 +101,5 @@ def test_the_log_odds_are_calibrated_on_a_curved_boundary():
 
 def test_pairs_that_are_all_alike_get_their_share_of_matches():
     inputs, labels = np.zeros((200, 3), np.float32), np.arange(200) < 40
-    ensemble = fit_ensemble(Examples(inputs, np.zeros(200), labels, np.ones(200)))
+    ensemble = fit_ensemble(LabelledInputs(inputs, np.zeros(200), labels, np.ones(200)))
     assert ensemble.log_odds(inputs[:1]) == pytest.approx(np.log(0.2 / 0.8), abs=0.3)

@@ -26,7 +26,7 @@ from stream_er.storage.catalog import Catalog
 
 Step = tuple[int, int, Record]  # an action, a serial number and its record
 
-# A request is short, so that the shards work on the next while the engine settles this one.
+# A request is short, so that the shards work on the next while the engine applies this one.
 _MAX_STEPS = 1000
 _MAX_BYTES = 8 << 20
 

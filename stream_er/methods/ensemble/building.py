@@ -15,24 +15,24 @@ from stream_er.methods.ensemble.selection import select
 _VALIDATION_EVERY = 4
 
 
-class Examples(NamedTuple):
+class LabelledInputs(NamedTuple):
     inputs: Array
     similarities: Array  # of the two records as wholes
     labels: Array  # booleans
     weights: Array
 
-    def split(self) -> tuple["Examples", "Examples"]:
+    def split(self) -> tuple["LabelledInputs", "LabelledInputs"]:
         """Those to train on and those to validate on, each with its share of both classes."""
         shuffled = np.random.default_rng(0).permutation(len(self.labels))
         by_class = shuffled[np.argsort(self.labels[shuffled], kind="stable")]
         is_held = np.arange(len(by_class)) % _VALIDATION_EVERY == 0
         return self.only(by_class[~is_held]), self.only(by_class[is_held])
 
-    def only(self, chosen: Array) -> "Examples":
-        return Examples(*(part[chosen] for part in self))
+    def only(self, chosen: Array) -> "LabelledInputs":
+        return LabelledInputs(*(part[chosen] for part in self))
 
 
-def fit_ensemble(examples: Examples) -> Ensemble:
+def fit_ensemble(examples: LabelledInputs) -> Ensemble:
     """The examples must hold several of each class."""
     training, validation = examples.split()
     varying = np.flatnonzero(np.ptp(examples.inputs, axis=0))
@@ -57,7 +57,7 @@ def fit_ensemble(examples: Examples) -> Ensemble:
     )
 
 
-def _calibrate(votes: Array, margins: Array, validation: Examples) -> Array:
+def _calibrate(votes: Array, margins: Array, validation: LabelledInputs) -> Array:
     """A logistic fit in which neither more votes nor more margin can lower a score."""
     labels, weights = validation.labels, validation.weights
     terms = np.column_stack([np.ones(len(votes)), votes, margins])
