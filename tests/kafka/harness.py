@@ -22,6 +22,7 @@ from stream_er_agents.kafka.publishing import publish_records
 
 # Only ever reached by a failure. It allows for the engine's first compilation.
 PATIENCE_SECONDS = 240
+_PROGRAM = ("-m", "stream_er")
 _T = TypeVar("_T")
 
 
@@ -34,11 +35,17 @@ def environment(**settings: object) -> dict[str, str]:
 class Command:
     """One `stream-er` process."""
 
-    def __init__(self, arguments: Iterable[object], env: dict[str, str], directory: Path) -> None:
+    def __init__(
+        self,
+        arguments: Iterable[object],
+        env: dict[str, str],
+        directory: Path,
+        program: Iterable[str] = _PROGRAM,
+    ) -> None:
         self._log = directory / f"{uuid.uuid4().hex}.log"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "stream_er", *map(str, arguments)],
+                [sys.executable, *program, *map(str, arguments)],
                 env=env,
                 cwd=directory,
                 stdout=log,
@@ -74,6 +81,7 @@ class Service:
         kafka = KafkaSettings(brokers=brokers, prefix=prefix or f"test-{uuid.uuid4().hex[:8]}")
         self.settings = Settings(kafka=kafka)
         self.directory = directory
+        self.program: Iterable[str] = _PROGRAM
         self.cluster = Cluster(kafka)
         self.topics = self.cluster.topics
         self.admin = KafkaAdminClient(bootstrap_servers=brokers)
@@ -91,7 +99,7 @@ class Service:
     def start(self, *arguments: object, **settings: object) -> Command:
         kafka = self.settings.kafka
         env = environment(kafka__brokers=kafka.brokers, kafka__prefix=kafka.prefix, **settings)
-        self.commands.append(Command(arguments, env, self.directory))
+        self.commands.append(Command(arguments, env, self.directory, self.program))
         return self.commands[-1]
 
     def run(self, *arguments: object, **settings: object) -> str:
