@@ -21,7 +21,6 @@ from stream_er.kernels import FNV_START, Array, fnv, kernel, leaf
 EMBEDDING_LENGTH = 127  # so that each number fits a byte
 SIF_SMOOTHING = 1e-4
 _DIRECTION_RECORDS = 10_000
-_LARGEST_NUMBER = 2.0**15
 
 
 @dataclass(frozen=True)
@@ -43,17 +42,15 @@ class Embedding:
         """Train on the first records, which the caller has shuffled.
 
         `pretrained` is a fastText `.bin` or `.vec` file to start from. The result is empty if
-        the records share too few words.
+        the records share too few words, or if training diverges.
         """
         corpus = Corpus.of(encoded)
         words, vectors, subword_vectors = train_word_vectors(corpus, pretrained)
         if len(words) == 0:
             return cls.empty()
-        # Only directions matter, so vectors that float16 cannot hold are all scaled alike.
-        largest = max(np.abs(vectors).max(), np.abs(subword_vectors).max())
-        if largest > _LARGEST_NUMBER:
-            scale = _LARGEST_NUMBER / largest
-            vectors, subword_vectors = vectors * scale, subword_vectors * scale
+        # Training can diverge short of NaN, as on codes padded with many zeros.
+        if np.abs(subword_vectors).max() > np.finfo(np.float16).max:
+            return cls.empty()
         weights = SIF_SMOOTHING / (SIF_SMOOTHING + corpus.frequencies[words])
         plain = cls(
             corpus.hashes[words],

@@ -1,5 +1,6 @@
 """Which labels check a new model, and what is said of one that does not take over."""
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from msgspec import structs
 
 from stream_er import Deduplicator, training
-from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
+from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.training import retraining
 
 PINNED = Settings(model=ModelSettings(pinned=True))
@@ -26,15 +27,12 @@ def test_the_labels_that_came_after_a_model_check_the_next(tmp_path, make_crowd,
             store.pin(proposal.model)
 
 
-def test_word_vectors_beyond_float16_give_a_model(tmp_path, make_crowd):
-    records = make_crowd(300, 101).records
-    words = {word.lower() for r in records for value in r.values.values() for word in value.split()}
-    vectors = np.random.default_rng(0).normal(size=(len(words), 8)) * 1e6
-    lines = [f"{w} {' '.join(map(str, v))}" for w, v in zip(sorted(words), vectors, strict=True)]
-    (tmp_path / "huge.vec").write_text("\n".join([f"{len(lines)} 8", *lines]))
-    settings = TrainingSettings(word_vectors=str(tmp_path / "huge.vec"))
-    with Deduplicator(tmp_path, structs.replace(PINNED, training=settings)) as store:
-        store.add(records)
+@pytest.mark.parametrize("width", [26, 30])
+def test_word_vectors_that_diverge_do_not_spoil_the_model(tmp_path, width):
+    dice = random.Random(0)
+    codes = ([f"{dice.randrange(60):0{width}}" for _ in range(8)] for _ in range(600))
+    with Deduplicator(tmp_path, PINNED) as store:
+        store.add({"id": str(n), "notes": " ".join(row)} for n, row in enumerate(codes))
         assert store.train().promoted and store.model().number == 1
 
 
