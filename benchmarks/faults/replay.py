@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from benchmarks.faults.checker import Replayed
-from stream_er.engine import Engine
+from stream_er.engine import Engine, View
 from stream_er.engine.log import Entry
 from stream_er.engine.sharding import Shards
 from stream_er.queries.lookup import assignments
@@ -24,5 +24,5 @@ def replay(entries: list[dict[str, Any]], shards: int, directory: Path) -> Repla
             batch = msgspec.convert(entries[start : start + _BATCH], list[Entry])
             events += msgspec.json.decode(msgspec.json.encode(engine.apply(batch)))
             store.commit()
-        entities = {(key.source, key.id): entity for key, entity in assignments(engine)}
+        entities = {(key.source, key.id): entity for key, entity in assignments(View(engine))}
         return Replayed(events, entities, dict(store.scan(b"", b"\x02")))

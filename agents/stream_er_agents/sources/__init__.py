@@ -1,1 +1,1 @@
-"""Users' own topics, each a source: JSON, Avro and Debezium. See docs/guides/sources.md."""
+"""Input messages as log entries: JSON, Avro and Debezium. See docs/guides/sources.md."""
