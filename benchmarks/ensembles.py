@@ -17,6 +17,9 @@ import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GroupKFold
+from stream_er.training.fitting import HeadSpace
+from stream_er.training.self_training import Learner
+from stream_er.training.study import PROBES, Study
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import held_out, starter_settings
@@ -29,9 +32,6 @@ from stream_er.methods.ensemble.building import LabelledInputs, fit_ensemble
 from stream_er.methods.ensemble.machines import Machines, kernel_scales
 from stream_er.methods.ensemble.resampling import RATIOS, find_ambiguous, resample
 from stream_er.methods.ensemble.selection import select
-from stream_er.training.fitting import HeadSpace
-from stream_er.training.self_training import Learner
-from stream_er.training.study import PROBES, Study
 
 SETS = ["abt-buy", "amazon-google", "dblp-acm", "dblp-scholar", "cora"]
 Scorer = Callable[[Array], Array]  # positive for a match

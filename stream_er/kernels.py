@@ -91,6 +91,48 @@ def bit_count(bits: int) -> int:
     return _bit_count(bits)  # type: ignore[call-arg]
 
 
+LANES = 16
+
+
+@intrinsic
+def _add_lanes(typing_context: Any, inputs: Any, weights: Any, totals: Any, column: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        x, w, t = (
+            context.make_array(k)(context, builder, a)
+            for k, a in zip(signature.args, arguments[:3], strict=False)
+        )
+        count, width = cgutils.unpack_tuple(builder, w.shape)
+        lanes = ir.VectorType(ir.FloatType(), LANES)
+
+        def lanes_at(array: Any, index: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [index]), lanes.as_pointer())
+
+        target = lanes_at(t, arguments[3])
+        total = cgutils.alloca_once_value(builder, builder.load(target, align=4))
+        with cgutils.for_range(builder, count) as loop:
+            factor = builder.load(builder.gep(x.data, [loop.index]))
+            first = builder.insert_element(lanes(None), factor, cgutils.int32_t(0))
+            spread = builder.shuffle_vector(
+                first, first, ir.VectorType(cgutils.int32_t, LANES)(None)
+            )
+            place = builder.add(builder.mul(loop.index, width), arguments[3])
+            product = builder.fmul(spread, builder.load(lanes_at(w, place), align=4))
+            builder.store(builder.fadd(builder.load(total), product), total)
+        builder.store(builder.load(total), target, align=4)
+
+    return numba.void(inputs, weights, totals, numba.int64), generate
+
+
+@leaf
+def add_product(inputs: Array, weights: Array, totals: Array) -> None:
+    """`totals += inputs @ weights`, for contiguous float32 and a width that `LANES` divides.
+
+    BLAS rounds differently for each size of batch, and numba does not vectorise loops this short.
+    """
+    for column in range(0, weights.shape[1], LANES):
+        _add_lanes(inputs, weights, totals, column)  # type: ignore[call-arg]
+
+
 @leaf
 def mix(value: int) -> int:
     """MurmurHash3's 32-bit finaliser: spreads structured input over all the bits."""

@@ -51,6 +51,7 @@ class Deduplicator:
         self._store = Store(Path(directory), create=create)
         self._open_driver = Driver(self._store, self.settings)
         self._is_closed = False
+        self._active_learner = reviews.ActiveLearner()
         self._positional_ids = PositionalIds()
         self._event_file: EventFile | None = None
         try:
@@ -227,7 +228,7 @@ class Deduplicator:
 
     def questions(self, count: int) -> list[reviews.Question]:
         """The unjudged pairs whose answers would help most."""
-        return reviews.questions(self.scoring(), count)
+        return self._active_learner.questions(self.scoring(), count)
 
     @contextmanager
     def _collecting(self) -> Iterator[list[Event]]:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from stream_er.matching.comparison.vector import SHARED_FEATURES
 
 from benchmarks.paper.experiments import Outcome
 from benchmarks.paper.selection import Choice
 from benchmarks.paper.sets import PairSet
 from benchmarks.paper.tables import f1_gain, grouped
-from stream_er.matching.comparison.vector import SHARED_FEATURES
 from stream_er.transfer import LEARNERS
 
 _DPI = 70

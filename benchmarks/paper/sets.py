@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
+from stream_er.matching.comparison.vector import SHARED_FEATURES
+from stream_er.training.study import Study
 
 from stream_er.encoding import Encoder
 from stream_er.encoding.pooling import embed_together, pair_vectors
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.kernels import Array
 from stream_er.matching.blocking import Bands
-from stream_er.matching.comparison.vector import SHARED_FEATURES
-from stream_er.training.study import Study
 
 SPACES = ("paper", "scalars")
 _PROBES = 3000  # records of each set that look for candidates

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from stream_er.matching.trees import Trees
 
 from benchmarks.paper.sets import PairSet
 from stream_er.kernels import Array
-from stream_er.matching.trees import Trees
 from stream_er.training.sources import read_library
 from stream_er.training.starter import fit_starter
 

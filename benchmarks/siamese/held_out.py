@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import average_precision_score
+from stream_er.training.study import PROBES, Study
 
 from benchmarks.accuracy import held_out
 from benchmarks.siamese.article import Figures, effective_dimensions
@@ -18,7 +19,6 @@ from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.training.siamese import Examples, Recipe, train, train_on_study
 from stream_er.training.starter import fit_starter
-from stream_er.training.study import PROBES, Study
 
 _NEIGHBOURS = 10
 _MAX_QUERIES = 1000

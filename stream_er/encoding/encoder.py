@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
+from stream_er.encoding.columns import Columns
 from stream_er.encoding.embedder import Embedder
 from stream_er.encoding.embedding import Embedding
 from stream_er.encoding.layout import Encoded
 from stream_er.encoding.siamese import SiameseEmbedding
 from stream_er.encoding.statistics import Statistics
 from stream_er.encoding.words import split_words
-from stream_er.kernels import Array
 from stream_er.records import Record
 from stream_er.values import Schema, infer_schema
 
-OWN_FIELDS = 16  # how many fields get features of their own
+MIN_RECORDS = 200  # below this, word statistics mislead more than they help
 
 
 @dataclass(frozen=True)
@@ -27,14 +25,13 @@ class Encoder:
     schema: Schema
     statistics: Statistics
     embedding: Embedding
-    own_fields: Array  # the hashes of the fields that tell records apart best
+    columns: Columns
     siamese: SiameseEmbedding | None = None  # takes the place of `embedding`, which is then empty
 
     @classmethod
     def cold(cls, kinds: Mapping[str, str]) -> Self:
         """The encoder for data that has not been seen yet."""
-        none = np.zeros(0, np.uint32)
-        return cls(infer_schema([], kinds), Statistics.empty(), Embedding.empty(), none)
+        return cls(infer_schema([], kinds), Statistics.empty(), Embedding.empty(), Columns.of(()))
 
     @classmethod
     def adapt(
@@ -44,19 +41,24 @@ class Encoder:
 
     @classmethod
     def adapt_and_encode(
-        cls, shuffled: Sequence[Record], kinds: Mapping[str, str], word_vectors: str | None
+        cls,
+        shuffled: Sequence[Record],
+        kinds: Mapping[str, str],
+        word_vectors: str | None = None,
+        *,
+        embed: bool = True,
     ) -> tuple[Self, Encoded]:
         """Adapting does most of the work of encoding the same records."""
         schema = infer_schema(shuffled, kinds)
-        encoded = split_words(shuffled, schema)
-        statistics = Statistics.count(encoded)
-        statistics.weigh(encoded)
-        fields, of_value = np.unique(encoded.values["field"], return_inverse=True)
-        worth = np.bincount(of_value, encoded.values["rarity"] + 0.2)
-        best = fields[np.argsort(-worth, kind="stable")[:OWN_FIELDS]]
-        embedding = Embedding.train(encoded, Path(word_vectors) if word_vectors else None)
-        embedding.embed(encoded)
-        return cls(schema, statistics, embedding, best), encoded
+        columns = Columns.of(schema.columns.values())
+        encoded = split_words(shuffled, schema, columns)
+        statistics, embedding = Statistics.empty(), Embedding.empty()
+        if len(shuffled) >= MIN_RECORDS:
+            statistics = Statistics.count(encoded)
+            if embed:
+                embedding = Embedding.train(encoded, Path(word_vectors) if word_vectors else None)
+        encoder = cls(schema, statistics, embedding, columns)
+        return encoder, encoder.complete(encoded)
 
     @property
     def is_cold(self) -> bool:
@@ -71,10 +73,11 @@ class Encoder:
 
     def split(self, records: Sequence[Record]) -> Encoded:
         """The first half of encoding, which is mostly Python."""
-        return split_words(records, self.schema)
+        return split_words(records, self.schema, self.columns)
 
     def complete(self, encoded: Encoded) -> Encoded:
         """The second half, which is all kernels."""
         self.statistics.weigh(encoded)
+        self.columns.weigh(encoded)
         self.embedder.embed(encoded)
         return encoded

@@ -9,7 +9,6 @@ from stream_er.kernels import Array, copy_items, leaf, prefetch, with_room
 # What is compared of one record. These bound the cost of a pair; the store keeps everything.
 MAX_VALUES = 250
 MAX_WORDS = 512
-MAX_VALUE_WORDS = 64
 MAX_WORD_LENGTH = 40
 MAX_LETTERS = MAX_WORDS * MAX_WORD_LENGTH
 
@@ -30,6 +29,7 @@ WORD = np.dtype(
         ("shape", "i1"),
         ("value", "i2"),
         ("repeated", "?"),  # the record has this word elsewhere, and it counts there
+        ("contrast", "i1"),  # in hundredths; see `Statistics`
     ],
     align=True,
 )
@@ -38,11 +38,13 @@ VALUE = np.dtype(
         ("field", "u4"),  # a hash of the field's name; a record's values are sorted by it
         ("hash", "u4"),
         ("rarity", "f4"),
-        ("damping", "f4"),  # scales its words, so that a long text does not drown a short one
+        # Scales its words, so that a long text or an idle column does not drown the others.
+        ("damping", "f4"),
         ("text", "i2"),
         ("length", "i2"),
         ("word", "i2"),
-        ("word_count", "i1"),
+        ("word_count", "i2"),
+        ("slot", "i2"),  # its field's place in `Columns`
         ("kind", "i1"),
     ],
     align=True,
@@ -59,6 +61,16 @@ RECORD = np.dtype(
     ],
     align=True,
 )
+
+
+_UNDAMPED_WORDS, _DAMPING_POWER = 10, 0.75
+
+
+@leaf
+def damping_for(word_count: int) -> float:
+    return (
+        1.0 if word_count <= _UNDAMPED_WORDS else (_UNDAMPED_WORDS / word_count) ** _DAMPING_POWER
+    )
 
 
 class Encoded(NamedTuple):

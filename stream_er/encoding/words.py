@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from stream_er.encoding.columns import Columns
 from stream_er.encoding.layout import (
     DIGITS,
     LETTERS,
-    MAX_VALUE_WORDS,
     MAX_VALUES,
     MAX_WORD_LENGTH,
     MAX_WORDS,
@@ -19,26 +19,29 @@ from stream_er.encoding.layout import (
     VALUE,
     WORD,
     Encoded,
+    damping_for,
 )
 from stream_er.kernels import FNV_START, Array, combine, fnv, kernel, leaf
 from stream_er.records import Record
 from stream_er.values import Field, Kind, Schema, normalise
 
 _SPACE, _NEWLINE = 32, 10
-_MAX_CHARACTERS = 2000  # of a raw value: more than its words can use
-_UNDAMPED_WORDS, _DAMPING_POWER = 10, 0.75
-_CELL = np.dtype([("row", "i8"), ("field", "i8"), ("kind", "i8"), ("start", "i8")])
+_MAX_CHARACTERS = 5000  # of a raw value: more than its words can use
+_CELL = np.dtype([(name, "i8") for name in ("row", "field", "kind", "slot", "start")])
+_UNKNOWN_COLUMNS = Columns.of(())
 
 
 def field_hash(field: Field) -> int:
     return zlib.crc32(field.name.encode())
 
 
-def split_words(records: Sequence[Record], schema: Schema) -> Encoded:
+def split_words(
+    records: Sequence[Record], schema: Schema, known: Columns = _UNKNOWN_COLUMNS
+) -> Encoded:
     """Normalise a column at a time, then lay the words out record by record."""
     texts: list[str] = []
     all_rows = [np.zeros(0, np.int64)]
-    columns: list[tuple[int, int, int]] = []
+    columns: list[tuple[int, int, int, int]] = []
     for source, column, rows, raw in _columns(records):
         field = schema.field(source, column)
         if field.kind != Kind.IGNORED:
@@ -46,13 +49,13 @@ def split_words(records: Sequence[Record], schema: Schema) -> Encoded:
                 raw = [text[:_MAX_CHARACTERS] for text in raw]
             texts += normalise(raw, field)
             all_rows.append(rows)
-            columns.append((field_hash(field), field.kind, len(rows)))
+            columns.append((field_hash(field), field.kind, known.slot_of(field), len(rows)))
     lines = np.frombuffer("\n".join([*texts, ""]).encode("ascii"), np.uint8)
-    fields, kinds, counts = np.array(columns, np.int64).reshape(-1, 3).T
+    *described, counts = np.array(columns, np.int64).reshape(-1, 4).T
     ends = np.flatnonzero(lines == _NEWLINE)
     cells = np.empty(len(texts), _CELL)
     cells["row"] = np.concatenate(all_rows)
-    cells["field"], cells["kind"] = np.repeat([fields, kinds], counts, 1)
+    cells["field"], cells["kind"], cells["slot"] = np.repeat(described, counts, 1)
     cells["start"][:1], cells["start"][1:] = 0, ends[:-1] + 1
     order = np.argsort(cells["row"] << 32 | cells["field"], kind="stable")
     order = order[cells["start"][order] != ends[order]]
@@ -94,16 +97,18 @@ def _lay_out(cells: Array, order: Array, lines: Array, out: Encoded) -> tuple[in
         end = cell
         while end < len(order) and cells[order[end]].row == row:
             end += 1
-        allowance = min(MAX_VALUE_WORDS, MAX_WORDS // min(max(end - cell, 1), MAX_VALUES))
-        while cell < end and values - record.value < MAX_VALUES:
+        allowance = _allowance(cells, order[cell:end], lines)
+        while cell < end and values - record.value < MAX_VALUES and words - record.word < MAX_WORDS:
             value = out.values[values]
             value.field, value.kind = cells[order[cell]].field, cells[order[cell]].kind
+            value.slot = cells[order[cell]].slot
             value.text, value.word = letters - record.text, words - record.word
             # Two columns of one field make one value.
             while cell < end and cells[order[cell]].field == value.field:
                 at = cells[order[cell]].start - 1
                 more = True
-                while more and value.word_count < allowance:
+                most = value.word_count + allowance
+                while more and value.word_count < most and words - record.word < MAX_WORDS:
                     word = out.words[words]
                     word.text, word.value = letters - record.text, values - record.value
                     at = _read_word(lines, at + 1, word, out.text, letters)
@@ -117,13 +122,32 @@ def _lay_out(cells: Array, order: Array, lines: Array, out: Encoded) -> tuple[in
             for at in range(letters - value.length, letters):
                 state = fnv(state, out.text[at])
             value.hash = combine(value.field, state)
-            value.damping = min(1.0, (_UNDAMPED_WORDS / value.word_count) ** _DAMPING_POWER)
+            value.damping = damping_for(value.word_count)
             record.hash = combine(record.hash, value.hash)
             values += 1
         record.value_count, record.word_count = values - record.value, words - record.word
         _mark_repeats(out, record)
         cell = end
     return values, words, letters
+
+
+@leaf
+def _allowance(cells: Array, own: Array, lines: Array) -> int:
+    """How many words each of a record's cells may keep. Short ones leave their share to long."""
+    allowance = MAX_WORDS
+    if len(own) == 0:
+        return allowance
+    while True:
+        total = 0
+        for cell in own:
+            at, words = cells[cell].start, 1
+            while lines[at] != _NEWLINE and words < allowance:
+                words += lines[at] == _SPACE
+                at += 1
+            total += words
+        if total <= MAX_WORDS or allowance == 1:
+            return allowance
+        allowance = allowance * MAX_WORDS // total or 1
 
 
 @leaf

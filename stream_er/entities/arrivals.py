@@ -12,7 +12,7 @@ a flood of doubtful records costs the same for each, however large the component
 import numpy as np
 
 from stream_er.entities.changes import JOINED, Changes, changes_array, no_changes, note, note_stale
-from stream_er.entities.clustering import LOWEST_SCORE, TIE_MARGIN
+from stream_er.entities.clustering import LOWEST_SCORE, OBJECTION_SCORE, TIE_MARGIN, is_objected
 from stream_er.entities.graph import (
     DEBT,
     MATCH,
@@ -164,16 +164,16 @@ def _best_choice(graph: Graph, row: int) -> int:
 
 @leaf
 def _fits(graph: Graph, row: int, entity: int) -> bool:
-    total = 0
+    total = links = objections = 0
     at = graph.rows[row].first_pair
     while at != NONE:
         pair = graph.pairs[at]
         if graph.rows[pair.earlier].entity == entity:
-            if pair.conflict:
-                return False
+            links += pair.score >= 0
+            objections += pair.score <= OBJECTION_SCORE
             total += max(pair.score, LOWEST_SCORE)
         at = pair.next_of_later
-    return total >= 0
+    return total >= 0 and not is_objected(links, objections)
 
 
 @leaf

@@ -3,7 +3,8 @@
 1. Judged matches join their records. Then bonds do, unless rule 3 forbids it.
 2. The two groups with the best mean score merge, while that mean is zero or more. Only pairs
    that were compared enter a mean. Ties go by the records' keys.
-3. Groups never merge across a `distinct` judgement or a conflict, or if they share a unique source.
+3. Groups never merge across a `distinct` judgement, or if they share a unique source. Nor do they
+   while objections, which are pairs with a very low score, outweigh the links between them.
 4. The larger the smaller group is, the more total score a merge needs. Bonded records do not count
    towards a group's size.
 5. A group that fits two incompatible groups about equally joins neither, nor any other. This is
@@ -20,6 +21,7 @@ from stream_er.kernels import Array, inlined, kernel, leaf
 
 LOWEST_SCORE, HIGHEST_SCORE = -300, 1200  # one pair counts for no more than this in a mean
 SUPPORT_PER_DOUBLING = 150
+OBJECTION_SCORE, LINKS_PER_OBJECTION = -400, 4
 TIE_MARGIN = 40
 _TIE_SHARE = 0.85  # the higher two scores are, the less a gap between them means
 
@@ -30,11 +32,13 @@ _GROUP = np.dtype(
         ("unique_sources", "i8"),  # one bit each
         ("first_end", "i8"),
         ("degree", "i8"),
-        ("torn", "i8"),
+        ("is_undecided", "i8"),
     ]
 )
 # All that is known between two groups.
-_EDGE = np.dtype([(name, "i8") for name in ("total", "count", "barred", "tie", "open")])
+_EDGE = np.dtype(
+    [(name, "i8") for name in ("total", "count", "links", "objections", "barred", "tie", "open")]
+)
 # Edge e has the ends 2e and 2e + 1, each in its group's list.
 _END = np.dtype([("group", "i8"), ("next", "i8")])
 
@@ -66,9 +70,11 @@ def cluster(graph: Graph, rows: Array, pairs: Array) -> Array:
         _attach(state, 2 * e + 1, b)
         between[_key(a, b)] = e
         edge.open, edge.tie = 1, tie_of(graph, pair)
-        edge.barred = pair.judgement == DISTINCT or (pair.conflict and pair.judgement != MATCH)
+        edge.barred = pair.judgement == DISTINCT
         if pair.scored:
             edge.total, edge.count = max(LOWEST_SCORE, min(pair.score, HIGHEST_SCORE)), 1
+            edge.links = pair.score >= 0
+            edge.objections = pair.score <= OBJECTION_SCORE and pair.judgement != MATCH
         if pair.bond:
             groups[b].size = 0  # so that a record's joining changes no other decision
         if pair.judgement == MATCH or pair.bond:
@@ -82,20 +88,25 @@ def cluster(graph: Graph, rows: Array, pairs: Array) -> Array:
     while queue:
         _, _, e, count = heapq.heappop(queue)
         edge, a, b = edges[e], ends[2 * e].group, ends[2 * e + 1].group
-        if not edge.open or edge.count != count or groups[a].torn or groups[b].torn:
+        if not edge.open or edge.count != count or groups[a].is_undecided or groups[b].is_undecided:
             continue
         smaller = max(1, min(groups[a].size, groups[b].size))
         if edge.total < SUPPORT_PER_DOUBLING * np.log2(smaller):
             continue
         if not _incompatible(state, between, a, b):
-            groups[a].torn = _is_torn(state, between, edge, a, b)
-            groups[b].torn = _is_torn(state, between, edge, b, a)
-            if not (groups[a].torn or groups[b].torn):
+            groups[a].is_undecided = _is_undecided(state, between, edge, a, b)
+            groups[b].is_undecided = _is_undecided(state, between, edge, b, a)
+            if not (groups[a].is_undecided or groups[b].is_undecided):
                 _merge(state, between, queue, a, b)
     labels = np.empty(len(rows), np.int64)
     for place in range(len(rows)):
         labels[place] = _root(groups, place)
     return labels
+
+
+@kernel
+def is_objected(links: int, objections: int) -> bool:
+    return objections * LINKS_PER_OBJECTION > links
 
 
 @leaf
@@ -130,11 +141,16 @@ def _incompatible(state: _Groups, between: dict[int, int], a: int, b: int) -> bo
     if state.groups[a].unique_sources & state.groups[b].unique_sources:
         return True
     key = _key(a, b)
-    return key in between and state.edges[between[key]].barred != 0
+    if key not in between:
+        return False
+    edge = state.edges[between[key]]
+    return edge.barred != 0 or is_objected(edge.links, edge.objections)
 
 
 @inlined
-def _is_torn(state: _Groups, between: dict[int, int], best: Any, group: int, suitor: int) -> bool:
+def _is_undecided(
+    state: _Groups, between: dict[int, int], best: Any, group: int, suitor: int
+) -> bool:
     """Whether `group` fits another about as well as `suitor`, and cannot be with both."""
     if state.groups[group].size > state.groups[suitor].size:
         return False  # a group is not in doubt because two newcomers disagree
@@ -182,6 +198,8 @@ def _merge(
             joint = edges[between[key]]
             joint.total += edge.total
             joint.count += edge.count
+            joint.links += edge.links
+            joint.objections += edge.objections
             joint.barred |= edge.barred
             joint.tie = min(joint.tie, edge.tie)
             _offer(queue, edges, between[key])

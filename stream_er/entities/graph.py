@@ -38,7 +38,6 @@ PAIR = np.dtype(
         ("first_score", "i2"),  # the classifier's
         ("score", "i2"),  # after weighing its rivals
         ("scored", "?"),  # a judged pair may never have been compared
-        ("conflict", "?"),
         ("bond", "?"),  # how `later` joined a large component; see `arrivals`
         ("judgement", "i1"),
         ("status", "i1"),
@@ -46,7 +45,7 @@ PAIR = np.dtype(
     align=True,
 )
 # What the matcher hands over.
-SCORED = np.dtype([("row", "i8"), ("partner", "i8"), ("score", "i2"), ("conflict", "?")])
+SCORED = np.dtype([("row", "i8"), ("partner", "i8"), ("score", "i2")])
 
 # Places in `Graph.counters`.
 PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY, OPEN_REVIEWS, DEBT = range(5)

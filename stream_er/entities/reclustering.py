@@ -44,7 +44,7 @@ def add_pairs(graph: Graph, scored: Array, seeds: list[int], changes: Changes) -
         at = ensure_pair(graph, new.row, new.partner)
         pair = graph.pairs[at]
         if not pair.scored:
-            pair.scored, pair.first_score, pair.conflict = True, new.score, new.conflict
+            pair.scored, pair.first_score = True, new.score
             rescore(graph, at)
             note_stale(graph, changes, pair.later)
             seeds.append(new.row)

@@ -75,12 +75,12 @@ def judge(graph: Graph, a: int, b: int, judgement: int) -> tuple[Array, Array]:
 def replace_scores(graph: Graph, scored: Array) -> None:
     """Put these scores in place of all others. `drop_unscored` must follow."""
     for pair in graph.pairs[1 : graph.counters[PAIRS_USED] + 1]:
-        pair.scored = pair.conflict = pair.bond = False
+        pair.scored = pair.bond = False
         if pair.judgement != NONE:
             pair.first_score = pair.score = 0
     for new in scored:
         pair = graph.pairs[ensure_pair(graph, new.row, new.partner)]
-        pair.scored, pair.first_score, pair.conflict = True, new.score, new.conflict
+        pair.scored, pair.first_score = True, new.score
     for at in range(1, graph.counters[PAIRS_USED] + 1):
         if graph.pairs[at].scored:
             rescore(graph, at)

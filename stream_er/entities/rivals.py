@@ -13,8 +13,8 @@ from stream_er.entities.graph import NONE, SCORE_SCALE, Graph, next_pair, partne
 from stream_er.kernels import Array, kernel, leaf
 
 RIVAL_FEATURES = 6
-CONFLICT_SCORE = -85  # a probability of 0.3, at which a pair goes to review
-_NO_RIVAL = -8.0
+OWN_SCORE = 1  # its place among them. It and those after it, but for the last, may only help.
+NO_RIVAL = -10.0  # log-odds
 _MAX_SCORE = 30_000.0  # a score has 16 bits
 
 
@@ -28,13 +28,13 @@ def rescore(graph: Graph, at: int) -> None:
 @leaf
 def score_against(graph: Graph, pair: Any, rival: float) -> int:
     """A pair's score, if its best rival's first score is these log-odds."""
-    score = float(pair.first_score)
-    if graph.rows[pair.earlier].unique_source or graph.rows[pair.later].unique_source:
-        total = 0.0
-        for i, feature in enumerate(_features(graph, pair, rival)):
-            total += graph.rival_weights[i] * feature
-        score = max(-_MAX_SCORE, min(np.rint(total * SCORE_SCALE), _MAX_SCORE))
-    return min(int(score), CONFLICT_SCORE) if pair.conflict else int(score)
+    a, b = graph.rows[pair.earlier].unique_source, graph.rows[pair.later].unique_source
+    if not (a or b):
+        return int(pair.first_score)
+    total = 0.0
+    for i, feature in enumerate(_features(pair.first_score / SCORE_SCALE, rival, a * b > 0)):
+        total += graph.rival_weights[i] * feature
+    return int(max(-_MAX_SCORE, min(np.rint(total * SCORE_SCALE), _MAX_SCORE)))
 
 
 @leaf
@@ -47,12 +47,12 @@ def best_rival(graph: Graph, at: int, row: int) -> float:
 @leaf
 def leaders(graph: Graph, row: int, source: int) -> tuple[float, float]:
     """The two best first scores of `row` with a unique source, as log-odds."""
-    best = second = _NO_RIVAL
+    best = second = NO_RIVAL
     at = graph.rows[row].first_pair if source else NONE
     while at != NONE:
         pair = graph.pairs[at]
         same_source = graph.rows[partner_of(pair, row)].unique_source == source
-        if same_source and pair.scored and not pair.conflict:
+        if same_source and pair.scored:
             own = pair.first_score / SCORE_SCALE
             best, second = max(best, own), max(second, min(best, own))
         at = next_pair(pair, row)
@@ -61,7 +61,7 @@ def leaders(graph: Graph, row: int, source: int) -> tuple[float, float]:
 
 @leaf
 def rival_of(pair: Any, two_best: tuple[float, float]) -> float:
-    is_best = not pair.conflict and pair.first_score / SCORE_SCALE == two_best[0]
+    is_best = pair.first_score / SCORE_SCALE == two_best[0]
     return two_best[1] if is_best else two_best[0]
 
 
@@ -73,26 +73,19 @@ def _best_of_both(graph: Graph, at: int) -> float:
 
 @leaf
 def _features(
-    graph: Graph, pair: Any, rival: float
+    own: float, rival: float, is_mutual: bool
 ) -> tuple[float, float, float, float, float, float]:
-    own = pair.first_score / SCORE_SCALE
+    """`is_mutual` says that both sources are unique, so that each record had rivals to beat."""
     margin = own - rival
-    # Being the best of one record says little, as every record has a best. Of both, it says much.
-    mutual = graph.rows[pair.earlier].unique_source * graph.rows[pair.later].unique_source > 0
-    return (
-        1.0,
-        own,
-        min(margin, 0.0),
-        max(-0.5, min(margin, 0.5)),
-        max(0.0, min(margin, 3.0)) * mutual,
-        1.0 * mutual,
-    )
+    behind, close, ahead = min(margin, 0.0), max(-0.5, min(margin, 0.5)), max(0.0, min(margin, 3.0))
+    return 1.0, own, behind, close, ahead, 1.0 * is_mutual
 
 
 @kernel
-def all_rival_features(graph: Graph, pairs: Array) -> Array:
-    features = np.zeros((len(pairs), RIVAL_FEATURES))
-    for line, at in enumerate(pairs):
-        for i, feature in enumerate(_features(graph, graph.pairs[at], _best_of_both(graph, at))):
+def rival_features(own: Array, rivals: Array, is_mutual: Array) -> Array:
+    """From the log-odds of pairs, and of their best rivals."""
+    features = np.zeros((len(own), RIVAL_FEATURES))
+    for line in range(len(own)):
+        for i, feature in enumerate(_features(own[line], rivals[line], is_mutual[line])):
             features[line, i] = feature
     return features

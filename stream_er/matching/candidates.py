@@ -1,14 +1,16 @@
 """Encoding, blocking and comparison over one growing list of rows."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from stream_er.encoding import Encoded, EncodedRows, Encoder
 from stream_er.kernels import Array, with_room
 from stream_er.matching.blocking import Bands, Blocker
-from stream_er.matching.blocking.reach import WHOLE, Reach
+from stream_er.matching.blocking.reach import WHOLE, Reach, reach_of
 from stream_er.matching.comparison import Comparer
+from stream_er.matching.comparison.features import Comparisons
 from stream_er.records import Record, Rules
 
 
@@ -32,6 +34,15 @@ class Candidates:
         # By row: a number for its source if that is not compared with itself, else 0.
         self._apart = np.zeros(0, np.int32)
         self._source_numbers: dict[str, int] = {}
+
+    @classmethod
+    def filed(
+        cls, encoder: Encoder, bands: Bands, rules: Rules, sources: Sequence[str], encoded: Encoded
+    ) -> Self:
+        """A sample to train on. Its weak candidates are kept, as they show what chance gives."""
+        candidates = cls(encoder, bands, rules, reach=reach_of(is_lenient=True))
+        candidates.add_encoded(sources, encoded, probe=False)
+        return candidates
 
     def __len__(self) -> int:
         return len(self._encoded)
@@ -58,13 +69,20 @@ class Candidates:
         arrays = self._encoded.arrays
         return self._blocker.visit(arrays, self._apart, rows, probe=True, insert=False)
 
+    def probe_own_source(self, rows: Array) -> tuple[Array, Array]:
+        """The look-alikes that the rules keep these rows from meeting."""
+        nobody = np.zeros_like(self._apart)
+        found = self._blocker.visit(self._encoded.arrays, nobody, rows, probe=True, insert=False)
+        is_barred = ~self.may_pair(*found)
+        return found[0][is_barred], found[1][is_barred]
+
     def remove(self, rows: Array) -> None:
         self._blocker.remove(self._encoded.arrays, rows)
 
     def may_pair(self, rows: Array, partners: Array) -> Array:
         return (self._apart[rows] == 0) | (self._apart[rows] != self._apart[partners])
 
-    def compare(self, rows: Array, partners: Array) -> Array:
+    def compare(self, rows: Array, partners: Array) -> Comparisons:
         return self._comparer.compare(self._encoded.arrays, rows, partners)
 
     def _stage(self, sources: Sequence[str], encoded: Encoded) -> Array:

@@ -1,102 +1,124 @@
-"""From similarity vectors to log-odds of a match.
+"""From a pair's features to the log-odds of a match.
 
-Boosted trees, learned from the sources, read the shared features. A linear head, learned from
-the store's own pairs, weighs their verdict with those features and with each of its fields.
-A store with many labels adds trees of its own, which read the whole vector.
-An ensemble, if the settings choose one, reads the head's inputs and takes its place.
+A few networks, learned from the sources, each read the pair in the light of the table's profile,
+and give a verdict together. A linear head, learned from people's answers, weighs that verdict with
+the features of the records and of each field. With no answers it passes the verdict on.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from stream_er.encoding.encoder import OWN_FIELDS
-from stream_er.kernels import Array, kernel
-from stream_er.matching.comparison.vector import DOUBT, SHARED_COUNT, VECTOR
-from stream_er.matching.trees import Trees
+from stream_er.encoding.columns import GENERAL_SLOTS
+from stream_er.kernels import Array, kernel, leaf
+from stream_er.matching.comparison.features import RECORD_FEATURES, Comparisons, as_matrix
+from stream_er.matching.network import Network, Reader
+from stream_er.matching.profile import Profile
 from stream_er.methods.ensemble.scoring import Ensemble
 
-VECTOR_LENGTH = VECTOR.itemsize // 4
 # A field's similarity falls in one level: from wholly different, through slips, to equal.
 LEVEL_BOUNDS = np.array([0.25, 0.5, 0.7, 0.85, 0.999], np.float32)
 LEVELS = len(LEVEL_BOUNDS) + 1
 
-# Places among the head's inputs. Each field has its levels, its rarity where it agrees, and
-# how far it disagrees.
-CONSTANT, VERDICT, SHARED, FIELDS = 0, 1, 2, 2 + SHARED_COUNT
-RARITY, DISAGREEMENT, FIELD_INPUTS = LEVELS, LEVELS + 1, LEVELS + 2
-HEAD_LENGTH = FIELDS + OWN_FIELDS * FIELD_INPUTS
+# Places among the head's inputs. Each of the encoder's own fields has its levels, its rarity as
+# far as it agrees, and its similarity. They are all 0 unless both records have the field.
+CONSTANT, VERDICT, RECORDS, FIELDS = 0, 1, 2, 2 + len(RECORD_FEATURES)
+AGREEMENT, SIMILARITY, FIELD_INPUTS = LEVELS, LEVELS + 1, LEVELS + 2
 
-DOUBT_PENALTY = 2.5
-_DOUBTED = -0.4  # a probability of 0.4
-
-
-def _with_doubts(log_odds: Array, vectors: Array, penalty: float) -> Array:
-    """Lower doubted pairs, but not so far that they would miss review."""
-    return log_odds - (log_odds - _DOUBTED).clip(0, penalty) * (vectors["objection"] == DOUBT)
+_HOPELESS = -8  # log-odds from the first network, below which the others are spared the work
+_CAUTION = 0.5  # the say of the least convinced network, against that of their mean
 
 
-def as_matrix(vectors: Array) -> Array:
-    return vectors.view(np.float32).reshape(len(vectors), VECTOR_LENGTH)
-
-
-def head_inputs(trees: Trees, vectors: Array) -> Array:
-    matrix = as_matrix(vectors)
-    return _head_inputs(matrix, trees.log_odds(matrix))
+def plain_head(field_count: int) -> Array:
+    """The head that passes the verdict on."""
+    head = np.zeros(FIELDS + field_count * FIELD_INPUTS)
+    head[VERDICT] = 1
+    return head
 
 
 @dataclass(frozen=True)
 class Classifier:
-    trees: Trees
+    networks: tuple[Network, ...]
+    profile: Profile
     head: Array
-    own_trees: Trees = field(default_factory=Trees.empty)
-    doubt_penalty: float = DOUBT_PENALTY
-    ensemble: Ensemble | None = None
+    ensemble: Ensemble | None = None  # reads the head's inputs, and takes its place
 
     @classmethod
-    def of_trees(cls, trees: Trees) -> Self:
-        """A classifier that takes the trees' word."""
-        return cls(trees, np.eye(HEAD_LENGTH)[VERDICT].copy())
+    def of(cls, networks: tuple[Network, ...], profile: Profile) -> Self:
+        return cls(networks, profile, plain_head(len(profile.slots)))
 
-    def log_odds(self, vectors: Array) -> Array:
-        return self.log_odds_from(head_inputs(self.trees, vectors), vectors)
+    def with_head(self, head: Array) -> Self:
+        return replace(self, head=head, ensemble=None)
 
-    def log_odds_from(self, inputs: Array, vectors: Array) -> Array:
-        """For a caller that has the head's inputs already."""
-        log_odds = weigh(inputs, self.head) + self.own_trees.log_odds(as_matrix(vectors))
+    @cached_property
+    def _readers(self) -> list[Reader]:
+        return [network.for_table(self.profile) for network in self.networks]
+
+    def opinions(self, compared: Comparisons) -> Array:
+        """Each network's log-odds, by network and pair."""
+        first, *others = self._readers
+        opinions = np.empty((len(self.networks), compared.pair_count))
+        opinions[:] = first.log_odds(compared, np.arange(compared.pair_count))
+        open_pairs = np.flatnonzero(opinions[0] > _HOPELESS)
+        for line, reader in enumerate(others, 1):
+            opinions[line, open_pairs] = reader.log_odds(compared, open_pairs)
+        return opinions
+
+    def verdicts(self, compared: Comparisons) -> Array:
+        """Networks that agree on familiar pairs differ on strange ones, which go to review."""
+        opinions = self.opinions(compared)
+        return (1 - _CAUTION) * opinions.mean(axis=0) + _CAUTION * opinions.min(axis=0)
+
+    def head_inputs(self, compared: Comparisons) -> Array:
+        inputs = np.zeros((compared.pair_count, len(self.head)), np.float32)
+        _fill_inputs(compared, as_matrix(compared.records), self.verdicts(compared), inputs)
+        return inputs
+
+    def log_odds(self, compared: Comparisons) -> Array:
         if self.ensemble:
-            log_odds += self.ensemble.log_odds(inputs)
-        return _with_doubts(log_odds, vectors, self.doubt_penalty)
+            return self.ensemble.log_odds(self.head_inputs(compared))
+        return _apply_head(
+            compared, as_matrix(compared.records), self.verdicts(compared), self.head
+        )
+
+
+@leaf
+def _inputs_of(
+    compared: Comparisons, records: Array, verdicts: Array, pair: int, out: Array
+) -> None:
+    """`out` must be zeroed."""
+    out[CONSTANT], out[VERDICT] = 1, verdicts[pair]
+    for i in range(records.shape[1]):
+        out[RECORDS + i] = records[pair, i]
+    for line in range(compared.starts[pair], compared.starts[pair + 1]):
+        field, own = compared.fields[line], compared.slots[line] - GENERAL_SLOTS
+        if own >= 0 and not field.unpaired:
+            start, level = FIELDS + own * FIELD_INPUTS, 0
+            for bound in LEVEL_BOUNDS:
+                level += field.similarity >= bound
+            out[start + level] = 1
+            out[start + AGREEMENT], out[start + SIMILARITY] = field.agreement, field.similarity
 
 
 @kernel
-def _head_inputs(matrix: Array, verdicts: Array) -> Array:
-    inputs = np.zeros((len(matrix), HEAD_LENGTH), np.float32)
-    for line in range(len(matrix)):
-        inputs[line, CONSTANT], inputs[line, VERDICT] = 1, verdicts[line]
-        for i in range(SHARED_COUNT):
-            inputs[line, SHARED + i] = matrix[line, i]
-        for slot in range(OWN_FIELDS):
-            similarity = matrix[line, SHARED_COUNT + slot]
-            if similarity >= 0:
-                start, level = FIELDS + slot * FIELD_INPUTS, 0
-                for bound in LEVEL_BOUNDS:
-                    level += similarity >= bound
-                rarity = matrix[line, SHARED_COUNT + OWN_FIELDS + slot]
-                inputs[line, start + level] = 1
-                inputs[line, start + RARITY] = rarity * max(0.0, 2 * similarity - 1)
-                inputs[line, start + DISAGREEMENT] = max(0.0, 0.9 - similarity)
-    return inputs
+def _fill_inputs(compared: Comparisons, records: Array, verdicts: Array, inputs: Array) -> None:
+    for pair in range(len(inputs)):
+        _inputs_of(compared, records, verdicts, pair, inputs[pair])
 
 
 @kernel
-def weigh(inputs: Array, head: Array) -> Array:
+def _apply_head(compared: Comparisons, records: Array, verdicts: Array, head: Array) -> Array:
     """Not a matrix product, whose rounding depends on the size of the batch."""
-    totals = np.zeros(len(inputs))
-    for line in range(len(inputs)):
-        total = 0.0
-        for i in range(HEAD_LENGTH):
-            total += inputs[line, i] * head[i]
-        totals[line] = total
+    totals, inputs, used = (
+        np.zeros(len(verdicts)),
+        np.zeros(len(head), np.float32),
+        head.nonzero()[0],
+    )
+    for pair in range(len(totals)):
+        inputs[:] = 0
+        _inputs_of(compared, records, verdicts, pair, inputs)
+        for i in used:
+            totals[pair] += inputs[i] * head[i]
     return totals

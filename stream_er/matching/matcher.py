@@ -10,36 +10,36 @@ from stream_er.entities.resolver import NO_PAIRS
 from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.matching.candidates import Candidates, record_sources
-from stream_er.matching.comparison.vector import CONFLICT
 from stream_er.matching.pipelining import map_behind
 from stream_er.records import Record, Rules
 
 _MAX_LOG_ODDS = 25
 # A record none of whose pairs reaches this is simply alone, and its pairs are not kept.
 _PLAUSIBLE_SCORE = -400
+_PLAUSIBLE_IF_UNIQUE = -700  # beating its rivals can still make it a match
+_COMPARED_AT_ONCE = 2000  # pairs, whose features then stay in the cache
 
 Embedded = tuple[list[str], Encoded]  # the records' sources, and their arrays
 
 
-def scored_pairs(rows: Array, partners: Array, log_odds: Array, vectors: Array) -> Array:
+def scored_pairs(rows: Array, partners: Array, log_odds: Array) -> Array:
     scored = np.empty(len(rows), SCORED)
     scored["row"], scored["partner"] = rows, partners
-    scored["conflict"] = vectors["objection"] == CONFLICT
     scored["score"] = np.rint(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) * SCORE_SCALE)
     return scored
 
 
-def of_plausible_rows(scored: Array) -> Array:
+def of_plausible_rows(scored: Array, rules: Rules) -> Array:
     """Keep all of a row's pairs or none: its low scores are evidence against joining a group."""
-    rows = scored["row"]
-    return scored[np.isin(rows, rows[scored["score"] >= _PLAUSIBLE_SCORE])]
+    rows, floor = scored["row"], _PLAUSIBLE_IF_UNIQUE if rules.unique_sources else _PLAUSIBLE_SCORE
+    return scored[np.isin(rows, rows[scored["score"] >= floor])]
 
 
 class Matcher:
     """Every method that finds pairs returns them as `SCORED`."""
 
     def __init__(self, model: Model, rules: Rules, expected: int = 0) -> None:
-        self._encoder, self._classifier = model.encoder, model.classifier
+        self._encoder, self._classifier, self._rules = model.encoder, model.classifier, rules
         self.candidates = Candidates(model.encoder, model.bands, rules, expected)
 
     def add(self, parts: Iterable[Sequence[Record]]) -> Array:
@@ -61,12 +61,12 @@ class Matcher:
 
     def score_candidates(self, rows: Array, partners: Array) -> Array:
         """The third. Later records may have been probed since these were."""
-        return of_plausible_rows(self._score(rows, partners))
+        return of_plausible_rows(self._score(rows, partners), self._rules)
 
     def remove(self, rows: Array, neighbours: Array) -> Array:
         """Take rows out of the tables, and find new pairs for their former neighbours."""
         self.candidates.remove(rows)
-        return of_plausible_rows(self._score(*self.candidates.probe(neighbours)))
+        return self.score_candidates(*self.candidates.probe(neighbours))
 
     def search(self, records: Sequence[Record]) -> Array:
         """Score records against the tables without filing them. Rows count from 0."""
@@ -91,8 +91,12 @@ class Matcher:
         return map_behind(lambda part: work((part[0], self._encoder.complete(part[1]))), split)
 
     def _score(self, rows: Array, partners: Array) -> Array:
-        vectors = self.candidates.compare(rows, partners)
-        return scored_pairs(rows, partners, self._classifier.log_odds(vectors), vectors)
+        log_odds = np.empty(len(rows))
+        for start in range(0, len(rows), _COMPARED_AT_ONCE):
+            part = slice(start, start + _COMPARED_AT_ONCE)
+            compared = self.candidates.compare(rows[part], partners[part])
+            log_odds[part] = self._classifier.log_odds(compared)
+        return scored_pairs(rows, partners, log_odds)
 
 
 # Gives what `Matcher.add` gives, but runs the stages elsewhere. A worker has an agent for each.

@@ -15,9 +15,9 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.matching.checking import check_arrays
 from stream_er.matching.classifier import Classifier
-from stream_er.matching.comparison.vector import FEATURE_VERSION
+from stream_er.matching.comparison.features import FEATURE_VERSION
+from stream_er.matching.network import Network
 from stream_er.matching.provenance import Provenance
-from stream_er.matching.trees import Trees
 
 STARTER_FOLDER = resources.files("stream_er.matching") / "starter"
 
@@ -35,7 +35,7 @@ class Model:
     classifier: Classifier
     rival_weights: Array
     # Learned from the sources. Each adaptation starts from these.
-    transfer: Trees
+    transfer: tuple[Network, ...]
     transfer_rival_weights: Array
     feature_version: int = FEATURE_VERSION
 

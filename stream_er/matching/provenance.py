@@ -63,11 +63,24 @@ class LabelCheck(msgspec.Struct, frozen=True):
     predecessor_errors: int
 
 
+class Assessment(msgspec.Struct, frozen=True):
+    """What a model expects of itself, on the sample that it was adapted to."""
+
+    links: int = 0
+    precision: float = 1.0  # over the pairs that entities imply
+    # Where answers have taught it, the bounds of an interval that holds that with a chance of 90%.
+    precision_interval: tuple[float, float] | None = None
+    disputed_share: float = 0.0  # of likely pairs, on which its networks or coefficients disagree
+    is_unsure: bool = False
+
+
 class Provenance(msgspec.Struct, frozen=True):
     sources: tuple[str, ...] = ()  # the labelled sets that it transfers from
     lessons: Lessons = msgspec.field(default_factory=Lessons)
     scenario: str = "adequate, nothing"  # a `Scenario` of the release that trained it
     reason: str = "the starter"
+    algorithm: str = ""  # that learned from the labels
     check: LabelCheck | None = None
+    assessment: Assessment | None = None
     # The share of the store's words that it knew, against which drift shows.
     familiarity: float = 0.0

@@ -8,6 +8,7 @@ import numpy as np
 
 from stream_er.engine import View
 from stream_er.engine.reporting import probability
+from stream_er.entities.clustering import OBJECTION_SCORE, is_objected
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.kernels import Array
@@ -102,10 +103,11 @@ def _why_apart(view: View, a: int, b: int) -> tuple[Reason, str]:
     between = pairs[np.isin(pairs["earlier"], theirs) | np.isin(pairs["later"], theirs)]
     for barring in between[between["judgement"] == DISTINCT]:
         return "judgement", f"{_names(view, barring)} were judged distinct"
-    for barring in between[between["conflict"]]:
-        return "conflict", (
-            f"{_names(view, barring)} are look-alikes: their names, numbers or birth dates differ"
-        )
+    scores = between["score"][between["scored"]]
+    links, objections = int((scores >= 0).sum()), int((scores <= OBJECTION_SCORE).sum())
+    if links and is_objected(links, objections):
+        worst = between[np.argmin(between["score"])]
+        return "conflict", f"other records link them, but {_names(view, worst)} clearly differ"
     pair, source = _pair(view, a, b), keys[a].source
     if pair is None:
         rules = view.rules
@@ -133,7 +135,7 @@ def _rival(view: View, row: int, other: int, pair: Any) -> int | None:
     pairs = view.pairs_of(np.array([row]))
     partners: Array = pairs["earlier"] + pairs["later"] - row
     is_rival = (pairs["first_score"] >= pair["first_score"]) & pairs["scored"]
-    is_rival &= ~pairs["conflict"] & (partners != other)
+    is_rival &= partners != other
     rivals = np.append(view.members(row), partners[is_rival])
     rivals = rivals[sources[rivals] == sources[other]]
     return int(rivals[0]) if sources[other] != NONE and len(rivals) else None

@@ -10,7 +10,6 @@ import numpy as np
 from stream_er.engine import View
 from stream_er.engine.reporting import entity_id, probability
 from stream_er.entities.golden import GoldenValue, field_name, field_names, golden_record
-from stream_er.entities.rivals import CONFLICT_SCORE
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.errors import UnknownRecordError
 from stream_er.kernels import distinct
@@ -93,7 +92,7 @@ def _entities_at(
 def search(view: View, record: Record) -> list[Hit]:
     """The stored records that plausibly match, best first."""
     scored = view.search([record])
-    scores = np.where(scored["conflict"], scored["score"].clip(max=CONFLICT_SCORE), scored["score"])
+    scores = scored["score"]
     ranked = sorted(zip(scores.tolist(), scored["partner"].tolist(), strict=True), reverse=True)
     entity_of = view.entities
     return [

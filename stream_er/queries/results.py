@@ -13,7 +13,6 @@ from stream_er.engine import View
 from stream_er.engine.reporting import entity_id, probability
 from stream_er.entities.golden import field_name, spellings
 from stream_er.entities.graph import DISTINCT, MATCH, SCORE_SCALE
-from stream_er.entities.rivals import CONFLICT_SCORE
 from stream_er.errors import InputError
 from stream_er.kernels import Array
 from stream_er.queries import lookup
@@ -46,8 +45,7 @@ def confidences(view: View) -> Array:
     its best pair is no match. A judged pair is certain.
     """
     pairs, entities = view.all_pairs(), view.entities
-    scores = np.where(pairs["conflict"], pairs["score"].clip(max=CONFLICT_SCORE), pairs["score"])
-    chances = np.where(pairs["scored"], 1 / (1 + np.exp(-scores / SCORE_SCALE)), 0)
+    chances = np.where(pairs["scored"], 1 / (1 + np.exp(-pairs["score"] / SCORE_SCALE)), 0)
     chances[pairs["judgement"] == MATCH] = 1
     ends = np.stack([pairs["earlier"], pairs["later"]])
     ours, theirs = np.sort(entities[ends], axis=0)

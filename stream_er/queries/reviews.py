@@ -1,18 +1,31 @@
-"""The pairs whose answers would help most."""
+"""The pairs whose answers would teach most, for the terminal, the console and the library."""
+
+from collections.abc import Collection, Sequence
 
 import msgspec
 import numpy as np
 
+from stream_er.encoding import Encoder
+from stream_er.encoding.encoder import MIN_RECORDS
 from stream_er.engine import View
 from stream_er.engine.reporting import probability
-from stream_er.entities.graph import NONE, SCORE_SCALE
-from stream_er.kernels import Array
-from stream_er.records import Record
+from stream_er.entities.graph import SCORE_SCALE
+from stream_er.kernels import Array, distinct
+from stream_er.matching import Model
+from stream_er.matching.classifier import Classifier
+from stream_er.matching.kept import usable
+from stream_er.matching.profile import Profile
+from stream_er.records import Judgement, Record, RecordKey
+from stream_er.training.answers import Learner, Posterior
+from stream_er.training.dataset import Dataset, pair_codes
+from stream_er.training.questions import choose_questions
 
-_TEMPERATURE = 2  # self-training makes scores surer than they should be
-_MAX_DOUBT = 0.6
-_WIDENING = 8  # how many times more pairs are ranked, whenever those before were too few
-_ROUNDING = 1.001  # keeps a ceiling above the worth, although it is in single precision
+Pair = tuple[RecordKey, RecordKey]
+
+_WHOLE_STORE = 8000  # records, up to which none is left out
+# Of a larger one: records at random, candidates of each, and stored pairs of each of two sorts.
+_RANDOM_RECORDS, _PARTNERS, _STORED_PAIRS = 1200, 2, 1000
+_STALE_SHARE = 0.1  # of records that came or changed since the sample was drawn
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -21,72 +34,116 @@ class Question(msgspec.Struct, frozen=True):
     score: float
 
 
-def questions(view: View, count: int) -> list[Question]:
-    """Unjudged pairs, by the chance that the entities have them wrong and by what is at stake.
-
-    At most one is asked within an entity, or between any two. Ranking is costly, so it covers
-    only as many of the pairs with the highest ceilings as it takes to be sure of the best.
-    """
-    pairs, entities = view.all_pairs(), view.entities
-    sizes = np.bincount(entities)
-    a, b = entities[pairs["earlier"]], entities[pairs["later"]]
-    ceilings = _ceilings(pairs["score"], a == b, sizes[a], sizes[b])
-    chosen, floor, breadth = pairs[:0], np.inf, count
-    while len(chosen) < count and floor > 0:
-        breadth *= _WIDENING
-        floor = np.partition(ceilings, -breadth)[-breadth] if breadth < len(pairs) else 0
-        is_wanted, promising = np.zeros(len(sizes), bool), np.flatnonzero(ceilings >= floor)
-        is_wanted[a[promising]] = is_wanted[b[promising]] = True
-        rows = view.graph_rows[np.flatnonzero(is_wanted[entities])]
-        near = np.flatnonzero(is_wanted[a] & is_wanted[b])
-        ranked, worth = _rank(pairs[near], a[near], b[near], rows)
-        chosen = ranked[worth >= floor]  # no pair that was left out is worth as much
-    return as_questions(view, chosen[:count])
-
-
 def as_questions(view: View, pairs: Array) -> list[Question]:
     lefts, rights = (view.records(pairs[end]) for end in ("earlier", "later"))
     return list(map(Question, lefts, rights, map(probability, pairs["score"].tolist())))
 
 
-def _ceilings(scores: Array, is_inside: Array, a_sizes: Array, b_sizes: Array) -> Array:
-    """No pair is worth more than the highest ceiling among the pairs of its two entities."""
-    chances = _chances(scores.astype(np.float32) * (1 - 2 * is_inside.view(np.int8)))
-    stakes = _stakes(is_inside, a_sizes.astype(np.float32), b_sizes.astype(np.float32))
-    return chances.clip(max=_MAX_DOUBT) * stakes * _ROUNDING
+class ActiveLearner:
+    """Learns from every judgement at once, with no retraining, and asks accordingly.
 
-
-def _rank(pairs: Array, a: Array, b: Array, rows: Array) -> tuple[Array, Array]:
-    """The best open pair of each two entities, best first, and what each is worth.
-
-    It needs all of the entities' rows, and all of the pairs within and between them.
+    It keeps the features of a sample of pairs, and no values, so that only its first call is slow.
     """
-    a, b = np.minimum(a, b), np.maximum(a, b)
-    group = np.unique(a << 32 | b, return_inverse=True)[1]
-    is_judged = pairs["judgement"] != NONE
-    is_open = ~is_judged & ~np.isin(group, group[is_judged & (a != b)])
-    worth = _worth(rows, pairs, a, b, group)
-    order = np.lexsort((pairs["earlier"], pairs["later"], -pairs["score"], -worth))
-    order = order[is_open[order]]
-    best = order[np.sort(np.unique(group[order], return_index=True)[1])]
-    return pairs[best], worth[best]
+
+    def __init__(self) -> None:
+        self._sample: _Sample | None = None
+
+    def questions(self, view: View, count: int, skipped: Collection[Pair] = ()) -> list[Question]:
+        """At most one is asked within an entity, or between any two."""
+        judgements = list(view.judgements())
+        sample = self._sample_for(view, judgements)
+        dataset, judged = sample.learner.dataset, sample.find(judgements)
+        posterior = sample.fit(judgements)
+        rows = sample.present_rows(view)
+        a, b = rows[dataset.rows], rows[dataset.partners]
+        entities = np.append(view.entities[: view.matched_rows], 0)
+        groups = pair_codes(entities[a], entities[b])
+        is_open = (
+            (a >= 0)
+            & (b >= 0)
+            & ~np.isin(groups, groups[judged][entities[a[judged]] != entities[b[judged]]])
+        )
+        passed = sample.find_keys(skipped)
+        is_open[judged] = is_open[passed[passed >= 0]] = False
+        asked = len(judgements) + len(skipped)
+        chosen = choose_questions(posterior, np.flatnonzero(is_open), groups, count, asked)
+        scores = [
+            probability(round(score * SCORE_SCALE))
+            for score in posterior.scores[chosen].clip(-25, 25)
+        ]
+        return list(map(Question, view.records(b[chosen]), view.records(a[chosen]), scores))
+
+    def posterior(self, view: View, judgements: Sequence[Judgement]) -> tuple[Dataset, Posterior]:
+        """What some of the store's judgements teach about the sample."""
+        sample = self._sample_for(view, list(view.judgements()))
+        return sample.learner.dataset, sample.fit(judgements)
+
+    def _sample_for(self, view: View, judgements: Sequence[Judgement]) -> "_Sample":
+        if self._sample is None or not self._sample.serves(view, judgements):
+            self._sample = _Sample(view, judgements)
+        return self._sample
 
 
-def _worth(rows: Array, pairs: Array, a: Array, b: Array, group: Array) -> Array:
-    known, entity_of, sizes = np.unique(rows["entity"], return_inverse=True, return_counts=True)
-    a, b = np.searchsorted(known, a), np.searchsorted(known, b)
-    unique_sources = np.zeros(len(known), np.int64)
-    np.bitwise_or.at(unique_sources, entity_of, (1 << rows["unique_source"].astype(np.int64)) >> 1)
-    chances = _chances(pairs["score"])
-    group_chances = (np.bincount(group, chances) / np.bincount(group))[group]
-    is_taken = (unique_sources[a] & unique_sources[b]) != 0  # a match would displace a partner
-    doubt = np.where(a == b, 1 - chances, group_chances / (1 + is_taken)).clip(max=_MAX_DOUBT)
-    return doubt * _stakes(a == b, sizes[a], sizes[b])
+class _Sample:
+    def __init__(self, view: View, judgements: Sequence[Judgement]) -> None:
+        model, rows = usable(view.model), _sample_rows(view, judgements)
+        self._drawn_under, self._next_serial = (model.version, view.rules), view.next_serial
+        self._keys, self._serials = [view.keys[row] for row in rows.tolist()], view.serials[rows]
+        self._place_of = {key: place for place, key in enumerate(self._keys)}
+        records = view.records(rows)
+        encoder, profile = _with_fields(model, records)
+        dataset = Dataset.of(records, encoder, model.bands, view.rules, 2 * len(rows), judgements)
+        classifier = Classifier.of(model.classifier.networks, profile)
+        self.learner = Learner(dataset, classifier, model.transfer_rival_weights)
+
+    def serves(self, view: View, judgements: Sequence[Judgement]) -> bool:
+        is_current = view.next_serial - self._next_serial <= _STALE_SHARE * len(view)
+        is_alike = self._drawn_under == (view.model.version, view.rules)
+        return is_current and is_alike and bool((self.find(judgements) >= 0).all())
+
+    def find_keys(self, pairs: Collection[Pair]) -> Array:
+        """Each one's place in the dataset, or -1."""
+        places = [[self._place_of.get(key, len(self._keys)) for key in pair] for pair in pairs]
+        return self.learner.dataset.find(*np.array(places, np.int64).reshape(-1, 2).T)
+
+    def find(self, judgements: Sequence[Judgement]) -> Array:
+        return self.find_keys([(judgement.left, judgement.right) for judgement in judgements])
+
+    def fit(self, judgements: Sequence[Judgement]) -> Posterior:
+        labels = np.array([judgement.label == "match" for judgement in judgements], int)
+        return self.learner.fit(self.find(judgements), labels)
+
+    def present_rows(self, view: View) -> Array:
+        """Each record's row now, or -1 if it has changed or gone."""
+        rows = np.array([view.row_by_key.get(key, -1) for key in self._keys], np.int64)
+        return np.where((rows >= 0) & (view.serials[rows] == self._serials), rows, -1)
 
 
-def _chances(scores: Array) -> Array:
-    return 1 / (1 + np.exp(-scores / SCORE_SCALE / _TEMPERATURE))
+def _with_fields(model: Model, records: Sequence[Record]) -> tuple[Encoder, Profile]:
+    """A starter knows no column, and answers must be able to weigh each."""
+    if model.encoder.columns.fields:
+        return model.encoder, model.classifier.profile
+    encoder = Encoder.adapt(records[: MIN_RECORDS - 1], model.provenance.lessons.kinds)
+    return encoder, Profile.unmeasured(encoder.columns)
 
 
-def _stakes(is_inside: Array, a_sizes: Array, b_sizes: Array) -> Array:
-    return np.sqrt(np.where(is_inside, a_sizes - 1, a_sizes * b_sizes))
+def _sample_rows(view: View, judgements: Sequence[Judgement]) -> Array:
+    """In a large store, random records would hold too few pairs that are in any doubt."""
+    live, random = view.live_rows(), np.random.default_rng(len(judgements))
+    live = live[live < view.matched_rows]
+    keys = [key for judgement in judgements for key in (judgement.left, judgement.right)]
+    judged = distinct(np.array([view.row_of(key) for key in keys], np.int64))
+    if len(live) <= _WHOLE_STORE:
+        return np.union1d(live, judged)
+    drawn = random.choice(live, _RANDOM_RECORDS, replace=False)
+    probing = np.append(drawn, judged)
+    found = view.search(view.records(probing))
+    rank = np.arange(len(found)) - np.searchsorted(found["row"], found["row"])
+    stored = view.all_pairs()
+    nearest = np.argsort(np.abs(stored["score"].astype(int)), kind="stable")[: 3 * _STORED_PAIRS]
+    links = np.flatnonzero(stored["score"] >= 0)
+    pairs = stored[
+        np.concatenate([random.permutation(sort)[:_STORED_PAIRS] for sort in (nearest, links)])
+    ]
+    partners = found["partner"][rank <= _PARTNERS]  # a record's first hit may be itself
+    return distinct(np.concatenate([probing, partners, pairs["earlier"], pairs["later"]]))

@@ -53,19 +53,19 @@ class BlockingSettings(_Section, frozen=True):
             )
 
 
-ClassifierName = Literal["trees", "ensemble"]
+ClassifierName = Literal["network", "trees", "ensemble"]  # "trees" is 0.1.0's name for the default
 
 
 class TrainingSettings(_Section, frozen=True):
     # How a model adapts where there are no labels.
-    method: Literal["self_training", "instance_weighting", "fellegi_sunter"] = "self_training"
+    method: Literal["profile", "self_training", "instance_weighting", "fellegi_sunter"] = "profile"
     # Folders with labelled sets of your own, to transfer from beside the library's.
     sources: tuple[str, ...] = ()
     # A fastText .bin or .vec file from which the word vectors start.
     word_vectors: str | None = None
     # What embeds records. Training "siamese" needs the extra of that name.
     encoder: Literal["fasttext", "siamese"] = "fasttext"
-    classifier: ClassifierName = "trees"
+    classifier: ClassifierName = "network"
     blocking: BlockingSettings = BlockingSettings()
 
 

@@ -23,6 +23,18 @@ class Dice:
     def pick(self, options: Sequence[T]) -> T:
         return options[int(self.roll() * len(options))]
 
+    def scale(self, low: float, high: float) -> float:
+        """Between two positive numbers, with each order of magnitude as likely."""
+        return low * (high / low) ** self.roll()
+
+    def some(self, options: Sequence[T], count: int) -> list[T]:
+        items = list(options)
+        self.shuffle(items)
+        return items[:count]
+
+    def digits(self, count: int) -> str:
+        return str(self.between(10 ** (count - 1), 10**count - 1))
+
     def rank(self, size: int, flatness: int) -> int:
         """A rank below `size`, with odds that fall as 1 / (rank + flatness): Zipf's law."""
         return min(size - 1, int(flatness * (1 + size / flatness) ** self.roll()) - flatness)

@@ -19,9 +19,9 @@ class Address(NamedTuple):
 
 
 class Places:
-    def __init__(self, dice: Dice) -> None:
+    def __init__(self, dice: Dice, cities: int = 2000) -> None:
         self._dice = dice
-        self._cities = Words(dice, PLACE_ENDINGS, size=2000, flatness=2)
+        self._cities = Words(dice, PLACE_ENDINGS, size=cities, flatness=2)
         self._streets = Words(dice, SURNAME_ENDINGS[:-2], size=20_000, flatness=15)
 
     def address(self, city: str | None = None) -> Address:

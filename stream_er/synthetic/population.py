@@ -1,6 +1,6 @@
 """Invented people, in the groups that make different people look alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 import msgspec
@@ -31,29 +31,31 @@ class Person(msgspec.Struct, frozen=True, gc=False):
 
 
 class Population:
-    def __init__(self, dice: Dice) -> None:
-        self._dice = dice
+    """`real_names` is the share of given names that come from a short list of real ones."""
+
+    def __init__(self, dice: Dice, surnames: int = 100_000, real_names: float = 0.6) -> None:
+        self._dice, self._real_names = dice, real_names
         self._places = Places(dice)
-        self._surnames = Words(dice, SURNAME_ENDINGS, size=100_000, flatness=12)
+        self._surnames = Words(dice, SURNAME_ENDINGS, size=surnames, flatness=12)
         self._given = {g: Words(dice, ends, 4000, 30) for g, ends in GIVEN_ENDINGS.items()}
 
     def __iter__(self) -> Iterator[Person]:
-        dice = self._dice
         while True:
-            first = self._person()
-            roll = dice.roll()
-            if roll < 0.2:
-                yield from self._household(first)
-            elif roll < 0.22:
-                yield from (first, self._relative(first, first.born))  # twins
-            elif roll < 0.24:
-                yield from self._father_and_son(first)
-            elif roll < 0.25:
-                yield from self._building(first)
-            elif roll < 0.28:
-                yield from (first, self._namesake(first))
-            else:
-                yield first
+            yield from self.group()
+
+    def group(self, kinship: float = 1.0) -> Iterable[Person]:
+        """One person, or some who look alike. `kinship` scales how often it is the latter."""
+        first = self._person()
+        roll = self._dice.roll() / kinship
+        if roll < 0.2:
+            return self._household(first)
+        if roll < 0.22:
+            return first, self._relative(first, first.born)  # twins
+        if roll < 0.24:
+            return self._father_and_son(first)
+        if roll < 0.25:
+            return self._building(first)
+        return (first, self._namesake(first)) if roll < 0.28 else (first,)
 
     def later(self, person: Person, pace: float) -> Person:
         """The same person after some of life's changes."""
@@ -89,7 +91,7 @@ class Population:
         )
 
     def _given_name(self, gender: str) -> str:
-        if self._dice.chance(0.6):
+        if self._dice.chance(self._real_names):
             return self._dice.favourite(_REAL_NAMES[gender])
         return self._given[gender].draw()
 

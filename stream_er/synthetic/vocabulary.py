@@ -58,6 +58,8 @@ SURNAME_ENDINGS = _listed(
 GIVEN_ENDINGS = {"F": _listed("a ia elle ine ie ara yn"), "M": _listed("o an us en ik el im")}
 PLACE_ENDINGS = _listed("ton ville by ford bury field wick ham port dale mouth stead")
 BRAND_ENDINGS = _listed("ex ia on ix a um is ent era o")
+_TERM_ENDINGS = _listed("e ion al ic ing y s ed ity er ent ive")
+_SMALL_WORDS = _listed("of the and in for a with on to from by an")
 # Chance would otherwise put rude words in the demo.
 _RUDE = re.compile("[fcsd][aeiou]+ck|shit|nig|fag|rap[ei]|tit|turd|ars|cum|naz|spic|whor|wank")
 
@@ -77,6 +79,23 @@ class Words:
         if rank not in self._by_rank:
             self._by_rank[rank] = invent(self._dice, self._endings)
         return self._by_rank[rank]
+
+
+class Prose:
+    """Text in an invented language, with English for its small words."""
+
+    def __init__(self, dice: Dice) -> None:
+        self._dice = dice
+        self._words = Words(dice, _TERM_ENDINGS, int(dice.scale(1500, 40_000)), dice.between(3, 30))
+
+    def terms(self, fewest: int, most: int) -> str:
+        return " ".join(self._words.draw() for _ in range(self._dice.between(fewest, most))).lower()
+
+    def sentence(self, fewest: int, most: int) -> str:
+        dice = self._dice
+        places = range(dice.between(fewest, most))
+        small = (dice.favourite(_SMALL_WORDS) if at and dice.chance(0.27) else "" for at in places)
+        return " ".join(word or self._words.draw() for word in small).lower()
 
 
 def invent(dice: Dice, endings: Sequence[str]) -> str:

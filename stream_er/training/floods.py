@@ -30,7 +30,7 @@ def without_floods(
     is_copy = np.zeros(len(shuffled), bool)
     for start in range(0, len(shuffled), _PART):
         rows, partners = floods.probe(floods.stage(shuffled[start : start + _PART]))
-        vectors = floods.compare(rows, partners)
+        vectors = floods.compare(rows, partners).records
         is_copy[start + rows[vectors["word_coverage"] > 0.7] - len(floods)] = True
     is_copy[[row for rows in exemplars for row in rows[:2]]] = False
     return [r for r, copy in zip(shuffled, is_copy, strict=True) if not copy or r.key in needed]
@@ -39,13 +39,13 @@ def without_floods(
 def _exemplars(sample: Sequence[Record], candidates: Candidates) -> list[list[int]]:
     """Some rows of each flood. Copies differ by slips in every field, so a template is not one."""
     rows, partners = candidates.add(sample)
-    vectors = candidates.compare(rows, partners)
+    compared = candidates.compare(rows, partners)
+    records, fields = compared.records, compared.fields
+    differences = fields["missing_less"] + fields["numbers_differ"] + fields["marks_less"]
     is_copy = (
-        (vectors["least_similarity"] > 0.6)
-        & (vectors["rarest_unshared"] < 0.3)
-        & (vectors["word_coverage"] > 0.9)
-        & (vectors["unshared_numbers"] + vectors["unshared_codes"] == 0)
-        & (vectors["personal_disagreement"] + vectors["code_disagreement"] == 0)
+        (records["least_similarity"] > 0.6)
+        & (records["word_coverage"] > 0.9)
+        & (np.bincount(compared.owners, differences, len(rows)) == 0)
     )
     groups = np.arange(len(sample))
     for row, partner in zip(rows[is_copy], partners[is_copy], strict=True):

@@ -1,19 +1,18 @@
 """Whether a new model has earned the present one's place."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.provenance import LabelCheck, Scenario
-from stream_er.training.fitting import Scoring
-from stream_er.training.self_training import Learner
-from stream_er.training.study import Study
+from stream_er.matching.provenance import LabelCheck
+from stream_er.training.answers import Learner
+from stream_er.training.dataset import Dataset
 
 MIN_FRESH_LABELS = 10  # fewer can show no difference
-_FOLDS = 3
+_FOLDS = 5
+_FALSE_MATCH_COST = 2  # against a missed one
 
 
 class Verdict(NamedTuple):
@@ -22,30 +21,26 @@ class Verdict(NamedTuple):
 
 
 def compare_on_labels(
-    learner: Learner,
-    teach: Callable[[Array], tuple[Scoring, Scenario]],
-    current: Model,
-    its_study: Study,
-    is_fresh: Array,
+    learner: Learner, current: Model, its_dataset: Dataset, is_fresh: Array
 ) -> Verdict:
     """Score both on the judgements that are fresh to `current`, with neither having seen them.
 
-    The new model, which `teach` makes from the labels of given pairs, is cross-validated. It is
-    refused if it makes more errors than `current`, by more than one standard deviation of what
-    chance would give.
+    The new model is cross-validated. It is refused if its errors cost more than those of `current`,
+    by more than two standard deviations of what chance would give.
     """
-    study = learner.study
-    fresh, old = study.judged[is_fresh], study.judged[~is_fresh]
-    truth, called = study.labels[fresh].astype(bool), np.zeros(len(fresh), bool)
+    dataset = learner.dataset
+    fresh, old = dataset.judged[is_fresh], dataset.judged[~is_fresh]
+    truth, called = dataset.labels[fresh].astype(bool), np.zeros(len(fresh), bool)
     folds = np.random.default_rng(0).permutation(len(fresh)) % _FOLDS
     for fold in range(_FOLDS):
-        scoring, _ = teach(np.append(old, fresh[folds != fold]))
-        called[folds == fold] = learner.together(scoring, old)[fresh[folds == fold]]
-    log_odds = current.classifier.log_odds(its_study.vectors)
-    resolver = its_study.resolve(log_odds, current.rival_weights, its_study.judged[~is_fresh])
-    called_before = its_study.together(resolver)[its_study.judged[is_fresh]]
-    check = LabelCheck(
-        len(fresh), int((called != truth).sum()), int((called_before != truth).sum())
+        taught = np.append(old, fresh[folds != fold])
+        scores = learner.fit(taught, dataset.labels[taught]).scores
+        called[folds == fold] = scores[fresh[folds == fold]] >= 0
+    log_odds = current.classifier.log_odds(its_dataset.compared)
+    called_before = (
+        its_dataset.scores(log_odds, current.rival_weights)[its_dataset.judged[is_fresh]] >= 0
     )
-    chance = np.sqrt((called != called_before).sum())
-    return Verdict(bool(check.errors - check.predecessor_errors <= chance), check)
+    is_wrong, was_wrong = called != truth, called_before != truth
+    losses = (is_wrong * 1 - was_wrong) * np.where(truth, 1, _FALSE_MATCH_COST)
+    check = LabelCheck(len(fresh), int(is_wrong.sum()), int(was_wrong.sum()))
+    return Verdict(bool(losses.sum() <= 2 * np.sqrt(losses @ losses)), check)

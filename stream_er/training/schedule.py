@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from stream_er.encoding import Encoder
+from stream_er.encoding.encoder import MIN_RECORDS
 from stream_er.encoding.words import split_words
 from stream_er.matching import Model
 from stream_er.records import Judgement, Record
@@ -10,7 +11,6 @@ from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.training.snapshot import RECENT, Snapshot
 
-MIN_RECORDS = 200  # below this, word statistics mislead more than they help
 _GROWTH = 1.3
 _MIN_STRANGERS = 20  # recent records with a column that the model has not seen
 _DRIFT = 0.6  # of the share of known words that the model's own records had

@@ -1,105 +1,92 @@
 """The starter: the model that a store begins with, learned from the sources alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from stream_er.encoding import Encoder
-from stream_er.entities.graph import SCORE_SCALE, SCORED
-from stream_er.entities.rivals import RIVAL_FEATURES
+from stream_er.entities.rivals import OWN_SCORE, RIVAL_FEATURES
 from stream_er.errors import InputError
-from stream_er.evaluation.labelled import LabelledSet
+from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.kernels import Array
 from stream_er.matching import Model, Provenance
 from stream_er.matching.blocking import Bands
 from stream_er.matching.classifier import Classifier
-from stream_er.matching.trees import Trees
-from stream_er.records import Rules
-from stream_er.synthetic import companies, people
-from stream_er.training.boosting import fit_trees
-from stream_er.training.fitting import (
-    PLAIN_RIVAL_WEIGHTS,
-    fit_rival_weights,
-    rival_examples,
-)
-from stream_er.training.sources import Library, Sample, read_library
-from stream_er.training.study import resolver_of
+from stream_er.matching.network import Network
+from stream_er.matching.profile import Profile
+from stream_er.training.descent import Task, fit_network
+from stream_er.training.logistic import fit_logistic
+from stream_er.training.sources import Library, LibrarySource, draw_source
 
-_FOLDS = 3
-
-
-def generated_sets() -> list[LabelledSet]:
-    """Sources for what the public sets lack: households, few duplicates, few columns, firms."""
-    short = ("first_name", "surname", "dob", "city")
-    registry = ("full_name", "gender", "dob", "street", "postcode", "national_id")
-    contacts = ("first_name", "surname", "street", "email", "phone")
-    made = {
-        "people": people(8000, 1),
-        "people-short": people(8000, 2, columns=short, duplicates=0.1),
-        "people-registry": people(3000, 3, columns=registry, duplicates=0.6, noise=2),
-        "people-contacts": people(500, 4, columns=contacts, duplicates=0.2),
-        "companies": companies(6000, 5),
-        "companies-short": companies(2000, 6, columns=("company", "city")),
-    }
-    domains = {"people": "people", "companies": "organisations"}
-    return [
-        LabelledSet.of(f"generated-{name}", labelled, Rules(), domains[name.split("-")[0]])
-        for name, labelled in made.items()
-    ]
+GENERATED = "generated-"  # begins the names of the sources that are not public sets
+_STEPS, _RATE = 1000, 1.5e-3
+_GENERATED_WEIGHT = 3.0  # of each sample, since the library has few of those that it began with
+_OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
+_OWN_SAMPLES, _OWN_PAIRS = 6, 1000
+# The second stage with nothing to learn from: a beaten pair loses, and no more.
+PLAIN_RIVAL_WEIGHTS = np.array([0.0, 1.0, 2.0, 1.0, 0.0, 0.0])
 
 
 def fit_starter(without: Iterable[str] = (), library: Library | None = None) -> Model:
     """A starter from the library, by default the package's, less the named sources."""
-    library, without = dict(library or read_library()), set(without)
-    if unknown := without - library.keys():
-        raise InputError(f"no source is named {min(unknown)!r}: there are {', '.join(library)}")
-    library = {name: samples for name, samples in library.items() if name not in without}
-    if not library:
+    library, without = library or Library.packaged(), set(without)
+    if unknown := without - library.sources.keys():
+        known = ", ".join(library.sources)
+        raise InputError(f"no source is named {min(unknown)!r}: there are {known}")
+    sources = {name: source for name, source in library.sources.items() if name not in without}
+    if not sources:
         raise InputError("a starter needs at least one source")
-    cold, adapted = (
-        {name: samples[state] for name, samples in library.items()} for state in ("cold", "adapted")
-    )
+    networks, encoder = fine_tune(library.networks, tasks_of(sources)), Encoder.cold({})
+    rival_weights = _fit_rivals(list(sources.values()))
     return Model(
         number=0,
-        provenance=Provenance(sources=tuple(library)),
-        encoder=Encoder.cold({}),
+        provenance=Provenance(sources=tuple(sources)),
+        encoder=encoder,
         bands=Bands.choose(),
-        classifier=Classifier.of_trees(_fit_trees(cold)),
-        rival_weights=_fit_rivals(cold),
-        transfer=_fit_trees(adapted),
-        transfer_rival_weights=_fit_rivals(adapted),
+        classifier=Classifier.of(networks, Profile.unmeasured(encoder.columns)),
+        rival_weights=rival_weights,
+        transfer=networks,
+        transfer_rival_weights=rival_weights,
     )
 
 
-def _fit_trees(samples: dict[str, Sample]) -> Trees:
-    return fit_trees([sample.as_source(name) for name, sample in samples.items()])
+def sources_of(
+    model: Model, library: Library, own_folders: Sequence[str]
+) -> dict[str, LibrarySource]:
+    """The library's sources that the model's starter had, and then the user's."""
+    sources = {
+        name: library.sources[name] for name in model.provenance.sources if name in library.sources
+    }
+    for labelled in map(read_labelled_set, map(Path, own_folders)):
+        own = draw_source(labelled, model.bands, library.networks, _OWN_SAMPLES, _OWN_PAIRS)
+        samples = (replace(s, weights=s.weights * _OWN_SOURCE_WEIGHT) for s in own.samples)
+        sources[labelled.name] = replace(own, samples=tuple(samples))
+    return sources
 
 
-def _fit_rivals(samples: dict[str, Sample]) -> Array:
-    """On scores from trees that have not seen the source, since a store's are no better."""
-    unique = [name for name, sample in samples.items() if sample.unique_sources.any()]
-    if len(unique) < _FOLDS:
+def tasks_of(sources: dict[str, LibrarySource]) -> list[Task]:
+    return [
+        sample.as_task(_GENERATED_WEIGHT if name.startswith(GENERATED) else 1)
+        for name, source in sources.items()
+        for sample in source.samples
+    ]
+
+
+def fine_tune(
+    networks: Sequence[Network], tasks: Sequence[Task], steps: int = _STEPS
+) -> tuple[Network, ...]:
+    return tuple(
+        fit_network(start, tasks, steps, _RATE, seed) for seed, start in enumerate(networks)
+    )
+
+
+def _fit_rivals(sources: Sequence[LibrarySource]) -> Array:
+    lines = np.concatenate([source.contests.reshape(-1, RIVAL_FEATURES + 2) for source in sources])
+    features, labels, weights = lines[:, :-2].astype(float), *lines[:, -2:].T.astype(float)
+    if len(set(labels.tolist())) < 2:
         return PLAIN_RIVAL_WEIGHTS
-    examples = []
-    for fold in range(_FOLDS):
-        unseen = unique[fold::_FOLDS]
-        trees = _fit_trees({name: samples[name] for name in samples if name not in unseen})
-        examples += [_rival_sample(samples[name], trees) for name in unseen]
-    return fit_rival_weights(*map(np.concatenate, zip(*examples, strict=True)))
-
-
-def _rival_sample(sample: Sample, trees: Trees) -> tuple[Array, Array, Array]:
-    scored = np.zeros(len(sample.contest_labels), SCORED)
-    scored["row"], scored["partner"] = sample.ends
-    scored["score"] = (
-        trees.log_odds(np.ascontiguousarray(sample.contest_vectors, "f4")) * SCORE_SCALE
-    )
-    ties = np.arange(len(sample.unique_sources))
-    resolver = resolver_of(ties, sample.unique_sources, scored, np.zeros(RIVAL_FEATURES))
-    features, pairs = rival_examples(resolver, *sample.ends)
-    kept = sample.has_rivals_known[pairs] & (scored["score"][pairs] > -5 * SCORE_SCALE)
-    return (
-        features[kept],
-        sample.contest_labels[pairs[kept]],
-        np.full(kept.sum(), 3000 / max(kept.sum(), 1)),
-    )
+    fitted = fit_logistic(features, labels, weights, np.ones(RIVAL_FEATURES))
+    fitted[OWN_SCORE:-1] = fitted[OWN_SCORE:-1].clip(0)
+    return fitted

@@ -76,6 +76,8 @@ def align(fields: Mapping[str, Field], filled: Mapping[str, Sequence[Record]]) -
 def _may_align(a: _Group, b: _Group) -> bool:
     if a.sources & b.sources:
         return False
+    if a.kind != b.kind and {a.kind, b.kind} <= PERSON_KINDS:
+        return False  # a whole name is not one of its parts; comparison sees that they overlap
     if a.beside and b.beside and _overlap(a.beside, b.beside) < 0.5:
         return False  # they describe different sorts of record
     if a.concept not in _LOOSE and b.concept not in _LOOSE:

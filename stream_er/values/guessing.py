@@ -72,10 +72,10 @@ def _kind_by_shape(header: Header, profile: Profile) -> Kind | None:
         if profile.shaped("date") > 0.7:
             return Kind.BIRTH_DATE if _spans_lifetimes(profile) else Kind.DATE
         if profile.shaped("year") > 0.8:
-            return Kind.DATE
+            return Kind.BIRTH_DATE if _are_birth_years(profile) else Kind.DATE
         if _are_phones(profile):
             return Kind.PHONE
-        if profile.numbers > 0.7 and not _are_digit_codes(profile):
+        if profile.numbers > 0.7 and not (_are_digit_codes(profile) or _are_days(profile)):
             return Kind.NUMBER
     if profile.shaped("code") > 0.7:
         return Kind.CODE
@@ -96,6 +96,21 @@ def _spans_lifetimes(profile: Profile) -> bool:
     return high - low >= 25 and middle < 1995
 
 
+def _are_birth_years(profile: Profile) -> bool:
+    """A table of works or events has more of them in each recent year, so its median is late."""
+    years = sorted(profile.integers)
+    return _spans_lifetimes(profile) and bool(years) and years[len(years) // 2] < 1985
+
+
+def _are_days(profile: Profile) -> bool:
+    """Or months: parts of a date, for which near is not similar. Counts are mostly small."""
+    numbers = sorted(profile.integers)
+    if len(numbers) < max(0.9 * profile.size, 3 * _ENOUGH_TO_OVERRULE):
+        return False
+    middle, high = numbers[len(numbers) // 2], numbers[len(numbers) * 98 // 100]
+    return high in (12, 30, 31) and middle > 0.4 * high
+
+
 def _are_phones(profile: Profile) -> bool:
     """Bare digits could be any code, unless some of the values are written as phones are."""
     written = profile.shaped("phone")
@@ -109,6 +124,8 @@ def _are_digit_codes(profile: Profile) -> bool:
 
 
 def _kind_by_words(header: Header, profile: Profile) -> Kind:
+    if profile.shaped("surname first") > 0.6 and profile.whole_names > 0.1:
+        return Kind.NAME
     if profile.addresses > 0.4:
         return Kind.ADDRESS
     if profile.companies > 0.25:

@@ -14,6 +14,8 @@ _CONCEPTS = {
     for header, heading in read_spellings("headers").items()
 }
 _WORDS = {group: frozenset(entries) for group, entries in read_groups("header_words").items()}
+TOPICS = tuple(read_groups("topics"))
+_TOPIC_OF = {name: TOPICS.index(topic) for name, topic in read_spellings("topics").items() if name}
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PARTS = re.compile("[a-z]+|[0-9]+")
 _LONGEST_HEADER = 12  # words
@@ -64,6 +66,14 @@ def read_header(column: str) -> Header:
 def header_key(column: str) -> str:
     """The same for headers that differ only in letter case or punctuation."""
     return words(column).replace(" ", "") or column
+
+
+@lru_cache(maxsize=1 << 12)
+def topic_of(field_name: str) -> int:
+    """The place in `TOPICS` of what a field is about. It is only a hint to the classifier."""
+    parts = [part for part in field_name.split("_") if not part.isdigit()]
+    endings = ("_".join(parts[start:]) for start in range(len(parts)))
+    return next((_TOPIC_OF[ending] for ending in endings if ending in _TOPIC_OF), 0)
 
 
 def _is_bookkeeping(parts: list[str]) -> bool:

@@ -13,6 +13,7 @@ from stream_er.values.guessing import guess_kind, settle_bare_name
 from stream_er.values.headers import header_key, read_header
 from stream_er.values.keys import check_for_keys
 from stream_er.values.kinds import DATE_KINDS, Kind, parse_kind
+from stream_er.values.names import normalise_names
 from stream_er.values.profiling import Profile
 from stream_er.values.quantities import has_decimal_comma
 from stream_er.values.repeats import Repeats
@@ -46,6 +47,7 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
             profile = _profile(column, holders, size)
             fields[column] = settle_bare_name(fields[column], profile, beside)
 
+    fields |= _second_given_names(fields, filled, chosen)
     names = align(fields, filled)
     fields = {column: replace(f, name=names.get(f.name, f.name)) for column, f in fields.items()}
     for column in kinds:
@@ -66,6 +68,30 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
 
 def _profile(column: str, holders: Sequence[Record], size: int) -> Profile:
     return Profile([record.values[column] for record in spread(holders, size)])
+
+
+def _second_given_names(
+    fields: Mapping[str, Field], filled: Filled, chosen: Mapping[str, Kind]
+) -> dict[str, Field]:
+    """Columns that hold what the given names hold, whatever their headers say, such as `sname`."""
+
+    def names_in(column: str, holders: Sequence[Record]) -> list[str]:
+        values = [record.values[column][:80] for record in holders]
+        return list(filter(None, normalise_names(values)))
+
+    first = next((column for column in fields if fields[column].name == "given_name"), None)
+    if first is None:
+        return {}
+    given, found = set(names_in(first, filled[first])), {}
+    for column, field in fields.items():
+        if field.kind in (Kind.SURNAME, Kind.TEXT) and header_key(column) not in chosen:
+            names = set(names_in(column, [r for r in filled[column][:300] if first in r.values]))
+            has_other_surname = any(
+                other != column and fields[other].kind is Kind.SURNAME for other in fields
+            )
+            if has_other_surname and len(names & given) > max(10, 0.5 * len(names)):
+                found[column] = Field("middle_name", Kind.GIVEN_NAME)
+    return found
 
 
 def _one_kind_for_each_name(

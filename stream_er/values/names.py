@@ -10,11 +10,15 @@ from stream_er.values.wordlists import read_groups, read_spellings
 _TITLES = {place: frozenset(titles) for place, titles in read_groups("titles").items()}
 _GENERATIONS = read_spellings("generations")
 _NOT_NAMES = frozenset(_GENERATIONS).union(*_TITLES.values())
+_SUFFIXES = frozenset(_GENERATIONS).union(_GENERATIONS.values(), _TITLES["after"])
 _FILLERS = (ANY_FILLER | FILLERS["name"]) - FILLERS["always names"]
 
 
 def normalise_names(values: Sequence[str]) -> list[str]:
-    text = word_lines(ascii_lines(values))
+    text = ascii_lines(values)
+    if "," in text:
+        text = "\n".join([_given_name_first(line) for line in text.split("\n")])
+    text = word_lines(text)
     names = text.split("\n")
     if " " in text:
         names = [_without_titles(name) if " " in name else name for name in names]
@@ -36,6 +40,17 @@ def nickname_pairs() -> Iterable[tuple[str, str]]:
     nicknames = normalise_names([short.title() for name in lookup for short in lookup[name]])
     pairs = zip(names, nicknames, strict=True)
     return tuple(sorted({pair for pair in pairs if all(pair) and pair[0] != pair[1]}))
+
+
+def _given_name_first(name: str) -> str:
+    """`Venn, Hal, Jr` and `Venn Jr, Hal` are `Hal Venn Jr`. In `Hal Venn, Jr` nothing moves."""
+    surname, *parts = name.split(",")
+    is_suffix = [_SUFFIXES.issuperset(word_lines(part).split()) for part in parts]
+    if is_suffix.count(False) != 1:
+        return name
+    given = parts.pop(is_suffix.index(False)).split()
+    ending = [given.pop()] if len(given) > 1 and given[-1].rstrip(".") in _SUFFIXES else []
+    return " ".join([*given, surname, *ending, *parts])
 
 
 def _is_real(name: str, as_written: str) -> bool:

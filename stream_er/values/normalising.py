@@ -37,7 +37,8 @@ _NORMALISERS: dict[Kind, Callable[[Sequence[str], Field], list[str]]] = {
 def normalise(values: Sequence[str], field: Field) -> list[str]:
     """Each value as words of [a-z0-9] between single spaces, with "." only between digits.
 
-    An empty result is no evidence. A result depends only on its own value and on the field.
+    A negative quantity starts with "-". An empty result is no evidence. A result depends only on
+    its own value and on the field.
     """
     if not values:
         return []

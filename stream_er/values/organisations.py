@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 from stream_er.values.fillers import ANY_FILLER, FILLERS, blank
 from stream_er.values.folding import ascii_lines, fold_vowels, word_lines, words
@@ -39,6 +40,26 @@ def _legal_forms() -> dict[str, list[list[str]]]:
     return forms
 
 
+def _with_form_completed(parts: list[str]) -> list[str]:
+    """A field of fixed width cuts a long form short, as in `Limited Liability Comp`."""
+    for form in _long_forms().get(parts[-2], ()):
+        at = form.index(parts[-2])
+        if parts[-2 - at : -1] == form[: at + 1] and form[at + 1].startswith(parts[-1]):
+            return parts[:-1] + form[at + 1 :]
+    return parts
+
+
+@cache
+def _long_forms() -> dict[str, list[list[str]]]:
+    """The forms of several spelled-out words, by each such word but the last."""
+    forms: dict[str, list[list[str]]] = {}
+    for form in chain.from_iterable(_legal_forms().values()):
+        for word in form[:-1]:
+            if len(word) > 5:
+                forms.setdefault(word, []).append(form)
+    return forms
+
+
 def _join_initials(text: str) -> str:
     # A pattern that starts with a fixed character is found much faster, hence the padding.
     padded = " " + text.replace("\n", "\n ")
@@ -51,6 +72,8 @@ def _without_legal_form(name: str) -> str:
     if len(parts) > 1 and parts[0] in _LEADING:
         del parts[0]
     forms = _legal_forms()
+    if len(parts) > 2 and parts[-1] not in forms:
+        parts = _with_form_completed(parts)
     while len(parts) > 1 and (endings := forms.get(parts[-1])):
         for form in endings:
             if len(form) < len(parts) and parts[-len(form) :] == form:

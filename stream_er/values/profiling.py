@@ -36,6 +36,7 @@ _SHAPES = {
     "token": r"\{?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?|(?=.*[a-f])[0-9a-f]{16,}",
     "code": r"(?=.*\d)(?:[a-z0-9#._/-]{1,40}"
     r"|[a-z0-9]{1,4}(?:[ -][a-z0-9]{0,2}\d[a-z0-9]{0,3}){1,4})",
+    "surname first": r"[a-z'-]{2,}(?: [a-z'-]+)?, ?[a-z'-]{3,}(?: [a-z]+\.?)?",
     "postcode": r"[a-z]{1,2}\d[a-z\d]{0,2} ?\d[a-z]{2}|[a-z]\d[a-z] ?\d[a-z]\d|\d{4} ?[a-z]{2}",
 }
 
@@ -46,7 +47,7 @@ def _pattern(shape: str) -> re.Pattern[str]:
 
 
 @cache
-def _given_names() -> frozenset[str]:
+def given_names() -> frozenset[str]:
     return _CLUES["given"].union(*nickname_pairs()) - _CLUES["surname"]
 
 
@@ -83,11 +84,16 @@ class Profile:
 
     @cached_property
     def given_names(self) -> float:
-        return self._share(_given_names().__contains__, self._names)
+        return self._share(given_names().__contains__, self._names)
 
     @cached_property
     def common_surnames(self) -> int:
         return len(_CLUES["surname"].intersection(self._names))
+
+    @cached_property
+    def integers(self) -> list[int]:
+        is_integer = _pattern("integer").fullmatch
+        return [int(line.removesuffix(".0")) for line in self.lines if is_integer(line)]
 
     @cached_property
     def of_one_length(self) -> float:
@@ -100,7 +106,7 @@ class Profile:
 
         def is_whole_name(name: str) -> bool:
             parts = name.split(" ")
-            return 2 <= len(parts) <= 4 and not _given_names().isdisjoint((parts[0], parts[-1]))
+            return 2 <= len(parts) <= 4 and not given_names().isdisjoint((parts[0], parts[-1]))
 
         return self._share(is_whole_name, self._names)
 

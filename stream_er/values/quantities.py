@@ -1,4 +1,4 @@
-"""Numbers as one decimal word. A word has no room for a sign, so a quantity loses it."""
+"""Numbers as one decimal word, which starts with a minus if the number is negative."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,14 @@ _LONGEST_NUMBER = 64
 _CURRENCY = re.compile(r"\b(?:usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|pln|kr|zl|us|r(?=\$))\b")
 _SHAPE = re.compile(r"([.,]?\d+|\d+[.,]\d+|\d{1,3}(?:[., ']\d\d\d?)+(?:[.,]\d+)?)(e[+-]?\d\d?)?")
 _DEGREES = re.compile(r"\s*([-+]?(?:\d{1,3}\.?|\d{0,3}\.\d{1,20}))\s*(?:deg)?\s*([nsew]?)\s*")
+_UNITS = {
+    **{unit: ("ml", factor) for unit, factor in (("ml", 1), ("cl", 10), ("l", 1000))},
+    **{unit: ("mg", factor) for unit, factor in (("mg", 1), ("g", 1000), ("kg", 10**6))},
+    **{unit: ("mm", factor) for unit, factor in (("mm", 1), ("cm", 10))},
+}
+_MEASURE = re.compile(rf"^(\d{{1,9}}(?:\.\d{{1,9}})?) ?({'|'.join(_UNITS)})$", re.MULTILINE)
+# Ledgers also put the minus last, or the number in brackets. `12,-` is twelve and no cents.
+_NEGATIVE = re.compile(r"[^\d]*-[^\d]*[\d.,].*|.*\d ?-\s*|[^\d]*\(.*\d.*\)\s*")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -55,6 +63,16 @@ def read_number(line: str, decimal_comma: bool = False) -> str | None:
     return f"{whole}.{fraction}" if fraction else whole
 
 
+def in_base_units(text: str) -> str:
+    """Lines that are only a metric measure, in one unit, so that `75 cl` and `0.75l` agree."""
+    return _MEASURE.sub(_in_base_unit, text)
+
+
+def _in_base_unit(measure: re.Match[str]) -> str:
+    unit, factor = _UNITS[measure[2]]
+    return f"{(Decimal(measure[1]) * factor).normalize():f} {unit}"
+
+
 def has_decimal_comma(values: Iterable[str]) -> bool:
     """What the numbers that can be read only one way say."""
     shapes = map(_shape, ascii_lines(list(values)).split("\n"))
@@ -63,7 +81,10 @@ def has_decimal_comma(values: Iterable[str]) -> bool:
 
 
 def _number_or_words(line: str, decimal_comma: bool) -> str:
-    return line and (read_number(line, decimal_comma) or word_lines(line))
+    number = line and read_number(line, decimal_comma)
+    if not number:
+        return line and word_lines(in_base_units(line))
+    return f"-{number}" if number != "0" and _NEGATIVE.fullmatch(line) else number
 
 
 def _shape(line: str) -> re.Match[str] | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from stream_er.engine import View
-from stream_er.queries.reviews import questions
+from stream_er.queries.reviews import ActiveLearner
 from stream_er.records import RecordKey
 from stream_er.web.backend import Backend, CachedQuery
 
@@ -28,6 +28,7 @@ class ReviewQueue:
         self._backend = backend
         self._reviewers: dict[str, _Reviewer] = {}
         self._wanted = _SPARE_QUESTIONS
+        self._learner = ActiveLearner()
         self._ranking = CachedQuery(backend, self._rank)
         self._assigning = asyncio.Lock()
 
@@ -64,7 +65,9 @@ class ReviewQueue:
 
     def _rank(self, view: View) -> list[Pair]:
         """Keys only, so that a deleted record's values are not kept here."""
-        return [_spelled(q.left.key, q.right.key) for q in questions(view, self._wanted)]
+        return [
+            _spelled(q.left.key, q.right.key) for q in self._learner.questions(view, self._wanted)
+        ]
 
 
 def _spelled(a: RecordKey, b: RecordKey) -> Pair:

@@ -4,6 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+from stream_er.training.study import Study
 
 from stream_er.encoding import Encoder
 from stream_er.encoding.siamese.terms import GRAM_BUCKETS
@@ -14,7 +15,6 @@ from stream_er.records import Judgement, Rules
 from stream_er.training.siamese import Examples, Recipe, train, train_on_study
 from stream_er.training.siamese.calibration import calibrate, influence
 from stream_er.training.siamese.training import sure_examples
-from stream_er.training.study import Study
 from tests.encoders.shop import KINDS, ODD_RECORDS, Shop, record
 
 pytestmark = pytest.mark.usefixtures("torch")

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import f1_score
+from stream_er.matching.comparison.vector import CONFLICT, DOUBT, NO_OBJECTION
 
 from stream_er.errors import ModelError
 from stream_er.matching import Model
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.classifier import HEAD_LENGTH
-from stream_er.matching.comparison.vector import CONFLICT, DOUBT, NO_OBJECTION
 from stream_er.matching.provenance import Lessons, as_plain
 from stream_er.methods.ensemble.scoring import MAX_MEMBERS, MAX_SUPPORT
 from stream_er.records import Judgement, Rules

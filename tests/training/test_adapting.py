@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from stream_er.training.transferring import sources_of
 
 from stream_er import Deduplicator
 from stream_er.encoding.words import word_hash
@@ -18,7 +19,6 @@ from stream_er.synthetic import companies
 from stream_er.training import adapting, is_due, snapshot
 from stream_er.training.sources import read_library
 from stream_er.training.starter import fit_starter
-from stream_er.training.transferring import sources_of
 
 PINNED = Settings(model=ModelSettings(pinned=True))
 

@@ -6,12 +6,12 @@ import sys
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from stream_er.training.study import Study
 
 from stream_er.encoding import Encoder
 from stream_er.matching.blocking import Bands
 from stream_er.records import Rules
 from stream_er.training.logistic import fit_logistic
-from stream_er.training.study import Study
 
 FIRST_ADD = """
 import sys

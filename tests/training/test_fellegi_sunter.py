@@ -1,4 +1,5 @@
 import numpy as np
+from stream_er.training.fellegi_sunter import FellegiSunter
 
 from stream_er.matching.classifier import (
     CONSTANT,
@@ -9,7 +10,6 @@ from stream_er.matching.classifier import (
     RARITY,
     weigh,
 )
-from stream_er.training.fellegi_sunter import FellegiSunter
 
 M = np.array([0.03, 0.02, 0.05, 0.1, 0.1, 0.7])
 U = np.array([0.7, 0.15, 0.05, 0.03, 0.02, 0.05])

@@ -26,7 +26,7 @@ class ShardedMatcher:
     def __init__(
         self, model: Model, rules: Rules, catalog: Catalog, shards: Shards, next_row: int
     ) -> None:
-        self._catalog, self._next_row = catalog, next_row
+        self._catalog, self._next_row, self._rules = catalog, next_row, rules
         self._tables = ShardedTables(model, rules, catalog, shards, next_row)
         self._scorer = Matcher(model, rules)  # its own tables stay empty
 
@@ -43,7 +43,7 @@ class ShardedMatcher:
         rows = start + np.flatnonzero(self._catalog.times[start : self._next_row] < np.inf)
         stored = zip(self._catalog.serials[rows].tolist(), (rows - start).tolist(), strict=True)
         steps = [(FILE | PROBE, serial, records[place]) for serial, place in stored]
-        return of_plausible_rows(self._pairs(rows, steps))
+        return of_plausible_rows(self._pairs(rows, steps), self._rules)
 
     def remove(self, rows: Array, neighbours: Array) -> Array:
         """One record's neighbours are compared with what a probe finds in its place.
@@ -56,11 +56,15 @@ class ShardedMatcher:
             steps = _removal(int(catalog.serials[rows[0]]), catalog.record(int(rows[0])))
             nearby = self._pairs(np.repeat(rows, len(steps)), steps)["partner"]
             ends = np.repeat(neighbours, len(nearby)), np.tile(nearby, len(neighbours))
-            return of_plausible_rows(self.score(*(end[ends[0] != ends[1]] for end in ends)))
+            return of_plausible_rows(
+                self.score(*(end[ends[0] != ends[1]] for end in ends)), self._rules
+            )
         if not len(rows):
             return np.zeros(0, SCORED)
         self._tables.take([(REMOVE, serial, _BLANK) for serial in catalog.serials[rows].tolist()])
-        return of_plausible_rows(self._pairs(neighbours, steps_of(PROBE, catalog, neighbours)))
+        return of_plausible_rows(
+            self._pairs(neighbours, steps_of(PROBE, catalog, neighbours)), self._rules
+        )
 
     def search(self, records: Sequence[Record]) -> Array:
         # With no record it still asks, and so fills the tables.
@@ -87,7 +91,7 @@ class ShardedMatcher:
         scored = np.empty(len(found), SCORED)
         scored["row"] = rows[found["step"]]
         scored["partner"] = np.searchsorted(self._catalog.serials, found["partner"])
-        scored["score"], scored["conflict"] = found["score"], found["conflict"]
+        scored["score"] = found["score"]
         return scored
 
 

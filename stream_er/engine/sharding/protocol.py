@@ -14,9 +14,7 @@ UNSTORED = -1  # the serial number of a record that is in no table
 _DEALT = 32
 
 STEP = np.dtype([("action", "u1"), ("serial", "<i8")])
-FOUND = np.dtype(
-    [("step", "<i4"), ("partner", "<i8"), ("cosine", "<f4"), ("score", "<i2"), ("conflict", "?")]
-)
+FOUND = np.dtype([("step", "<i4"), ("partner", "<i8"), ("cosine", "<f4"), ("score", "<i2")])
 
 encode_records = msgspec.msgpack.Encoder().encode
 decode_records = msgspec.msgpack.Decoder(list[Record]).decode

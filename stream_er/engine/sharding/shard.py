@@ -79,14 +79,14 @@ class _Tables:
         probing, partners = self._candidates.take(rows, actions)
         self._removed += int(np.count_nonzero(actions == REMOVE))
 
-        vectors = self._candidates.compare(probing, partners)
-        scored = scored_pairs(probing, partners, self._classifier.log_odds(vectors), vectors)
+        compared = self._candidates.compare(probing, partners)
+        scored = scored_pairs(probing, partners, self._classifier.log_odds(compared))
         probes = np.flatnonzero(actions & PROBE)
         probes = probes[np.argsort(rows[probes])]
         found = np.empty(len(scored), FOUND)
         found["step"] = probes[np.searchsorted(rows[probes], probing)]
-        found["partner"], found["cosine"] = self._serials[partners], vectors["gram_cosine"]
-        found["score"], found["conflict"] = scored["score"], scored["conflict"]
+        found["partner"], found["cosine"] = self._serials[partners], compared.records["gram_cosine"]
+        found["score"] = scored["score"]
         return found
 
     def _encode(

@@ -6,6 +6,7 @@ share one telling detail. Pairs of words stay rare in a store where single words
 
 import numpy as np
 
+from stream_er.encoding.columns import IDLE
 from stream_er.encoding.layout import MAX_WORDS, Encoded
 from stream_er.kernels import Array, combine, keep_best, kernel, leaf
 
@@ -32,8 +33,9 @@ def with_exact_keys(encoded: Encoded, rows: Array, band_keys: Array) -> Array:
         kept = 0
         for w in range(record.word, record.word + record.word_count):
             word = encoded.words[w]
-            if not word.repeated:
-                weight = word.rarity * encoded.values[record.value + word.value].damping
+            value = encoded.values[record.value + word.value]
+            if not word.repeated and value.damping > IDLE:
+                weight = word.rarity * value.damping
                 kept = keep_best(hashes, rarities, kept, _WORD_KEYS, word.hash, weight)
         for i in range(kept):
             keys[line, used + i] = hashes[i]
@@ -42,7 +44,7 @@ def with_exact_keys(encoded: Encoded, rows: Array, band_keys: Array) -> Array:
         kept = 0
         for v in range(record.value, record.value + record.value_count):
             value = encoded.values[v]
-            if value.word_count > 1:
+            if value.word_count > 1 and value.damping > IDLE:
                 kept = keep_best(hashes, rarities, kept, _VALUE_KEYS, value.hash, value.rarity)
         for i in range(kept):
             keys[line, used + i] = hashes[i]
@@ -73,7 +75,7 @@ def _words_to_pair(encoded: Encoded, row: int, hashes: Array, rarities: Array) -
             word = encoded.words[w]
             if not word.repeated and (word.rarity < 1 or word.length <= _SHORT_WORD):
                 best = w if best < 0 or word.rarity > encoded.words[best].rarity else best
-        if best >= 0:
+        if best >= 0 and encoded.values[v].damping > IDLE:
             word = encoded.words[best]
             kept = keep_best(hashes, rarities, kept, _PAIRED_WORDS, word.hash, word.rarity)
     return kept

@@ -10,6 +10,8 @@ from stream_er.encoding.lookup import Lookup
 from stream_er.kernels import Array, bit_count, leaf
 from stream_er.matching.comparison.spelling import (
     edit_distance,
+    is_contraction,
+    is_given_name,
     is_nickname,
     nicknames,
     same_letters,
@@ -19,7 +21,8 @@ from stream_er.values import Kind
 _GIVEN_NAME, _NAME = int(Kind.GIVEN_NAME), int(Kind.NAME)
 # A shorter word in another field is more often chance than a misplaced value.
 _MIN_STRAY_LENGTH = 3
-_MAX_INITIALS = 6
+_MAX_INITIALS, _MAX_CONTRACTION = 6, 4
+_SPELLED_WORDS, _INITIALLED_WORDS = 48, 20  # of a value
 _STRANGERS, _ONE_FIELD, _NAMES = range(3)  # how the fields of two words are related
 
 
@@ -29,6 +32,9 @@ class Alignment(NamedTuple):
     likeness: Array  # of each word to its best counterpart, from 0 to 1
     rarity: Array  # the lesser of the two words'
     unmatched: Array  # room to list the right record's words
+    # The right record's words, from 1, chained by their hashes' low bits.
+    last_with: Array
+    earlier: Array
     masks: Array
     nicknames: Lookup
 
@@ -36,7 +42,8 @@ class Alignment(NamedTuple):
 def empty_alignment() -> Alignment:
     likeness, rarity = np.zeros((2, 2, MAX_WORDS), np.float32)
     masks = np.zeros(128, np.int64)
-    return Alignment(likeness, rarity, np.zeros(MAX_WORDS, np.int64), masks, nicknames())
+    unmatched, last_with, earlier = np.zeros((3, MAX_WORDS), np.int64)
+    return Alignment(likeness, rarity, unmatched, last_with, earlier, masks, nicknames())
 
 
 @leaf
@@ -51,26 +58,37 @@ def align_words(
     """Fill `pair.likeness` and `pair.rarity`. `grams` are those of the two records."""
     words, likeness = encoded.words, pair.likeness
     for j in range(right.word_count):
-        likeness[1, j] = 0
+        bucket = words[right.word + j].hash % MAX_WORDS
+        likeness[1, j], pair.earlier[j], pair.last_with[bucket] = 0, pair.last_with[bucket], j + 1
     for i in range(left.word_count):
         a, likeness[0, i] = words[left.word + i], 0
-        for j in range(right.word_count):
+        j = pair.last_with[a.hash % MAX_WORDS] - 1
+        while j >= 0:
             b = words[np.uint64(right.word + j)]
             if a.hash == b.hash:
                 is_stray = min(a.length, b.length) < _MIN_STRAY_LENGTH
                 if not is_stray or _kinship(encoded, left, a, right, b) != _STRANGERS:
                     _credit(pair, i, j, 1.0, min(a.rarity, b.rarity))
+            j = pair.earlier[j] - 1
     unmatched = 0
     for j in range(right.word_count):
+        pair.last_with[words[right.word + j].hash % MAX_WORDS] = 0
         pair.unmatched[unmatched] = j
-        unmatched += likeness[1, j] < 1
+        unmatched += (likeness[1, j] < 1) & _may_be_misspelled(encoded, right, j)
     for i in range(left.word_count):
-        if likeness[0, i] < 1:
+        if likeness[0, i] < 1 and _may_be_misspelled(encoded, left, i):
             _find_near_spellings(encoded, left, i, right, unmatched, pair)
     _find_inside(encoded, left, 0, grams[1], pair)
     _find_inside(encoded, right, 1, grams[0], pair)
     _find_initials(encoded, left, right, 0, pair)
     _find_initials(encoded, right, left, 1, pair)
+
+
+@leaf
+def _may_be_misspelled(encoded: Encoded, record: Any, i: int) -> bool:
+    """Looking for slips costs the square of the words, so late ones in a value must be exact."""
+    value = encoded.values[record.value + encoded.words[record.word + i].value]
+    return bool(i - value.word < _SPELLED_WORDS)
 
 
 @leaf
@@ -94,7 +112,7 @@ def _find_near_spellings(
     encoded: Encoded, left: Any, i: int, right: Any, unmatched: int, pair: Alignment
 ) -> None:
     a = encoded.words[left.word + i]
-    is_name = is_person_name(encoded.values[left.value + a.value].kind)
+    is_name = is_given_name(pair.nicknames, a.hash)
     for k in range(unmatched):
         j = pair.unmatched[k]
         b = encoded.words[np.uint64(right.word + j)]
@@ -104,7 +122,7 @@ def _find_near_spellings(
         if not (may_be_near & (a.letter_set & b.letter_set != 0) | is_name):
             continue
         kinship = _kinship(encoded, left, a, right, b)
-        if kinship == _NAMES and is_nickname(pair.nicknames, a.hash, b.hash):
+        if is_name and kinship != _STRANGERS and is_nickname(pair.nicknames, a.hash, b.hash):
             _credit(pair, i, j, 0.85, min(a.rarity, b.rarity))
         elif may_be_near:
             kin = kinship != _STRANGERS
@@ -134,6 +152,9 @@ def _likeness(
             return min(0.95, 1 - 0.8 * edits / longer) * (1.0 if plain else 0.7)
     if kin and plain and same_letters(text, a_start, b_start, shorter):
         return 0.75 if shorter > 2 else 0.6
+    if kin and plain and 2 <= shorter <= _MAX_CONTRACTION and shorter < longer:
+        short, long = (a_start, b_start) if a.length == shorter else (b_start, a_start)
+        return 0.6 * is_contraction(text, short, shorter, long, longer)
     return 0.0
 
 
@@ -160,11 +181,12 @@ def _find_initials(encoded: Encoded, record: Any, other: Any, side: int, pair: A
         word = encoded.words[record.word + i]
         value = encoded.values[record.value + word.value]
         is_short = word.shape == LETTERS and 2 <= word.length <= _MAX_INITIALS
-        if not is_short or pair.likeness[side, i] > 0 or value.damping < 1:
+        if not is_short or pair.likeness[side, i] > 0 or value.word_count > _INITIALLED_WORDS:
             continue
         for first in range(other.word_count):
             home = encoded.values[other.value + encoded.words[other.word + first].value]
-            if home.field != value.field or home.damping < 1 or pair.likeness[1 - side, first] > 0:
+            is_long = home.word_count > _INITIALLED_WORDS
+            if home.field != value.field or is_long or pair.likeness[1 - side, first] > 0:
                 continue
             j, used = first, 0
             while used < word.length and j < home.word + home.word_count:

@@ -43,6 +43,16 @@ def same_letters(text: Array, a: int, b: int, length: int) -> bool:
     return same == length
 
 
+@leaf
+def is_contraction(text: Array, short: int, short_length: int, long: int, long_length: int) -> bool:
+    """As `rd` and `dept` are: the word's first letter, and then some others in order."""
+    used = 0
+    if text[short] == text[long]:
+        for at in range(long, long + long_length):
+            used += used < short_length and text[at] == text[short + used]
+    return used == short_length
+
+
 @cache
 def nicknames() -> Lookup:
     pairs = np.array([[word_hash(name) for name in pair] for pair in nickname_pairs()], np.int64)
@@ -68,3 +78,8 @@ def _pair_hash(a: int, b: int) -> int:
 @leaf
 def is_nickname(known: Lookup, a: int, b: int) -> bool:
     return position(known, _pair_hash(a, b)) >= 0
+
+
+@leaf
+def is_given_name(known: Lookup, word: int) -> bool:
+    return is_nickname(known, word, word)

@@ -1,0 +1,133 @@
+"""Tables of people: registers, customers, patients and contact lists."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec.structs import replace
+
+from stream_er.synthetic.dice import Dice
+from stream_er.synthetic.places import Places, street_line
+from stream_er.synthetic.population import Person, Population
+from stream_er.synthetic.tables import rewriting as by
+from stream_er.synthetic.tables.subject import Column, Row, Subject
+from stream_er.synthetic.vocabulary import BRAND_ENDINGS, MEN, TRADES, WOMEN, Words
+
+_GIVEN_ERRORS = (*by.NAME_ERRORS, by.nickname, by.nickname, by.initial, by.middle_name)
+_PLACEHOLDERS = ("Baby", "Infant", "Twin", "Baby Twin")
+
+
+def people(dice: Dice) -> Subject:
+    if dice.chance(0.35):
+        errors = (*_GIVEN_ERRORS, by.typo, by.add_words)
+        names = [Column("full_name name customer holder", 1, errors, [by.surname_first], 0.04)]
+    else:
+        names = [
+            Column("first_name given_name forename", 1, _GIVEN_ERRORS, change=0.05),
+            Column("middle_name", 0.2, [by.typo], [by.initial], 0.03),
+            Column("surname last_name", 1, by.NAME_ERRORS, change=0.1),
+            Column("suffix", 0.3),
+        ]
+    births = [Column("dob birth_date", 0.75, [by.date_slip], change=0.04)]
+    if dice.chance(0.3):
+        births = [
+            Column(
+                f"birth_{part} {part}_born b{part[0]}",
+                0.95,
+                [by.off_by_one, by.wrong_digit],
+                change=0.08,
+            )
+            for part in ("year", "month", "day")
+        ]
+    # Some forms ask for little, and some for everything.
+    home, contact, work = (dice.pick((0.0, 0.5, 0.95, 0.95)) for _ in range(3))
+    columns = [
+        *names,
+        *births,
+        Column("gender sex", 0.4, change=0.02),
+        Column("city town", 0.7, [by.typo], change=0.35),
+        Column(
+            "street address", home, [by.typo, by.typo, by.digit_slip], [by.shorten], 0.4, "city"
+        ),
+        Column("postcode zip", home * 0.9, [by.digit_slip], change=0.4, changes_with="city"),
+        Column("state", home * 0.3, change=0.4, changes_with="city"),
+        Column("email", contact, [by.typo], change=0.4),
+        Column("work_email", contact * 0.2, [by.typo], change=0.3),
+        Column("phone home_phone", contact * 0.9, [by.digit_slip], change=0.3),
+        Column("mobile", contact * 0.3, [by.digit_slip], change=0.3),
+        Column("national_id ssn passport", 0.3, [by.digit_slip], change=0.02),
+        Column("occupation", work * 0.25, [by.typo], change=0.3),
+        Column("employer", work * 0.2, [by.typo], [by.shorten], 0.3),
+    ]
+    return Subject(columns, _families(dice), has_namesakes=True)
+
+
+def _families(dice: Dice) -> Iterator[list[Row]]:
+    population = Population(dice, int(dice.scale(80, 200_000)), dice.pick((0.0, 0.5, 0.8, 1.0)))
+    kinship = dice.pick((0.02, 0.3, 1.0, 1.0, 2.0, 3.5))
+    twins = dice.pick((0, 0.05, 0.3))
+    places, firms = Places(dice), Words(dice, BRAND_ENDINGS, 3000, 4)
+    towns = Places(dice, int(dice.scale(5, 2000)))
+    given_names, trades = [*MEN, *WOMEN], list(TRADES)
+    while True:
+        group = _entwined(list(population.group(kinship)), twins, dice)
+        town, employer = towns.address(), f"{firms.draw()} {dice.favourite(trades)}"
+        rows = []
+        for person in group:
+            born, is_home = date.fromordinal(person.born), person.address == group[0].address
+            place = town if is_home or dice.chance(0.5) else towns.address()
+            middle = dice.favourite(given_names) if dice.chance(0.5) else ""
+            is_colleague = len(group) > 3 and dice.chance(0.7)
+            rows.append(
+                {
+                    "full_name": f"{person.given} {person.surname} {person.suffix}".strip(),
+                    "first_name": person.given,
+                    "middle_name": middle,
+                    "surname": person.surname,
+                    "suffix": person.suffix,
+                    "dob": born.isoformat(),
+                    "birth_year": str(born.year),
+                    "birth_month": str(born.month),
+                    "birth_day": str(born.day),
+                    "gender": person.gender,
+                    "street": street_line(person.address, dice, 0),
+                    "city": place.city,
+                    "postcode": place.postcode,
+                    "state": place.city[:2].upper(),
+                    "email": person.email,
+                    "work_email": f"{person.given[0]}{person.surname}@{firms.draw()}.example",
+                    "phone": person.phone,
+                    "mobile": places.phone(),
+                    "national_id": person.national_id,
+                    "occupation": dice.favourite(trades),
+                    "employer": employer if is_colleague else f"{firms.draw()} {dice.pick(trades)}",
+                }
+            )
+        yield rows
+
+
+def _entwined(group: list[Person], twins: float, dice: Dice) -> list[Person]:
+    """Relatives share more than a home: a mailbox, a run of numbers, or names that rhyme."""
+    first, has_one_mailbox = group[0], dice.chance(0.2)
+    for place, person in enumerate(group[1:], 1):
+        if person.address != first.address:
+            if dice.chance(0.15):  # namesakes who were both given the first of January
+                born = date(date.fromordinal(first.born).year, 1, 1).toordinal()
+                group[0], group[place] = replace(first, born=born), replace(person, born=born)
+            continue
+        if place == 1 and not person.suffix and dice.chance(twins):
+            person = replace(person, born=first.born, surname=first.surname, phone=first.phone)
+        if has_one_mailbox:
+            person = replace(person, email=first.email, phone=first.phone)
+        if dice.chance(0.5 if person.born == first.born else 0.1):
+            person = replace(person, national_id=str(int(first.national_id) + place))
+        if person.born == first.born and person.given != first.given and dice.chance(0.4):
+            if person.gender != first.gender:
+                person = replace(person, given=first.given + dice.pick(("a", "e", "ia")))
+            elif dice.chance(0.5):
+                label, marks = dice.pick(_PLACEHOLDERS), dice.pick(("AB", "AB", "12"))
+                group[0] = replace(first, given=f"{label} {marks[0]}")
+                person = replace(person, given=f"{label} {marks[1]}")
+            else:
+                person = replace(person, given=dice.pick("BDKLMRT") + first.given[1:])
+        group[place] = person
+    return group
