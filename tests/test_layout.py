@@ -9,16 +9,7 @@ ROOT = Path(__file__).parent.parent
 # Each may import only those before it.
 ORDER = [
     *("errors", "kernel_cache", "kernels", "records", "settings", "storage", "values"),
-    *(
-        "synthetic",
-        "encoding",
-        "entities",
-        "matching",
-        "methods",
-        "transfer",
-        "evaluation",
-        "training",
-    ),
+    *("synthetic", "encoding", "entities", "matching", "transfer", "evaluation", "training"),
     *("engine", "metrics", "queries", "library", "dataframes", "demo", "web", "agents", "cli"),
 ]
 
@@ -47,6 +38,8 @@ def layer(module):
         return "agents"
     if module == "stream_er.methods.ensemble.scoring":  # a part of the classifier
         return "matching"
+    if module.startswith("stream_er.methods"):  # training chooses them, and they use its dataset
+        return "training"
     return None if module in ("stream_er", "stream_er.__main__") else module.split(".")[1]
 
 

@@ -1,43 +1,42 @@
-"""Refitting the sources' trees: with a user's sources, or with more heed to some pairs."""
+"""Instance weighting: the networks learn again, most from source pairs like the store's."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from stream_er.evaluation.labelled import read_labelled_set
-from stream_er.matching import Model
-from stream_er.matching.classifier import as_matrix
-from stream_er.matching.comparison.vector import SHARED_COUNT
-from stream_er.matching.trees import Trees
-from stream_er.training.boosting import fit_trees
-from stream_er.training.sources import Sample, read_library
-from stream_er.training.study import Study
-from stream_er.transfer import Source, importance_weights
+from stream_er.matching.classifier import Classifier
+from stream_er.matching.comparison.features import as_matrix
+from stream_er.methods.examples import draw_examples
+from stream_er.training.dataset import Dataset
+from stream_er.training.descent import Task
+from stream_er.training.starter import fine_tune
+from stream_er.transfer import importance_weights
 
-_OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
-
-
-def sources_of(model: Model, own_folders: Sequence[str]) -> list[Source]:
-    """The library's sources that the model's starter had, and then the user's."""
-    library = read_library()
-    names = [name for name in model.provenance.sources if name in library]
-    sources = [library[name]["adapted"].as_source(name) for name in names]
-    for labelled in map(read_labelled_set, map(Path, own_folders)):
-        sample = Sample.draw(labelled, "adapted", model.bands)
-        sources.append(sample.as_source(labelled.name, _OWN_SOURCE_WEIGHT))
-    return sources
+_STEPS = 150
+_TARGET_PAIRS = 3000
 
 
-def weighted_trees(sources: list[Source], study: Study) -> Trees:
-    """Trees that heed most the source pairs that resemble the store's."""
-    target = as_matrix(study.vectors)[:: 1 + len(study.vectors) // 3000, :SHARED_COUNT]
-    ratios = importance_weights(np.concatenate([source.vectors for source in sources]), target)
-    shares = np.split(np.sqrt(ratios), np.cumsum([len(source.labels) for source in sources]))
-    return fit_trees(
-        [
-            replace(source, weights=source.weights * share)
-            for source, share in zip(sources, shares, strict=False)
-        ]
+def reweight(dataset: Dataset, classifier: Classifier, tasks: Sequence[Task]) -> Classifier:
+    """`tasks` are the sources' samples."""
+    if len(dataset) == 0:
+        return classifier
+    networks = fine_tune(classifier.networks, weighted_tasks(dataset, tasks), _STEPS)
+    return replace(classifier, networks=networks)
+
+
+def weighted_tasks(dataset: Dataset, tasks: Sequence[Task]) -> list[Task]:
+    """Pairs are told apart by their records' features, which every table has.
+
+    The square root of a ratio keeps a few pairs from taking all the weight.
+    """
+    ratios = importance_weights(
+        np.concatenate([as_matrix(task.compared.records) for task in tasks]),
+        as_matrix(dataset.compared.records)[draw_examples(dataset, _TARGET_PAIRS)],
+        source_weights=np.concatenate([task.weights for task in tasks]),
     )
+    shares = np.split(np.sqrt(ratios), np.cumsum([len(task.labels) for task in tasks])[:-1])
+    return [
+        task._replace(weights=task.weights * share)
+        for task, share in zip(tasks, shares, strict=True)
+    ]

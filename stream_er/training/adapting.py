@@ -1,17 +1,18 @@
 """Adapting a model to a store's records and labels.
 
 With no labels, nothing is fitted to the store's own scores: it is counted and profiled, and the
-networks read its pairs in that light. The papers' other methods are imported only where a setting
-calls for them, since scikit-learn takes a second to load.
+networks read its pairs in that light. The papers' other methods are chosen here by their settings.
+Those that need scikit-learn are imported only then, since it takes a second to load.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
 
-from stream_er.encoding import Encoder
+from stream_er.encoding import Encoded, Encoder
+from stream_er.encoding.embedding import Embedding
 from stream_er.encoding.encoder import MIN_RECORDS
 from stream_er.kernels import Array
 from stream_er.matching import Model
@@ -19,6 +20,9 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.classifier import Classifier
 from stream_er.matching.network import Network
 from stream_er.matching.provenance import Lessons
+from stream_er.methods.examples import Scoring
+from stream_er.methods.fellegi_sunter import fellegi_sunter
+from stream_er.methods.self_training import self_train
 from stream_er.records import Judgement, Record
 from stream_er.settings.sections import TrainingSettings
 from stream_er.training.answers import Learner
@@ -52,22 +56,9 @@ def adapt(
         judged = {key for judgement in judgements for key in (judgement.left, judgement.right)}
         kept = without_floods(shuffled, Encoder.cold(lessons.kinds), bands, judged)
         shuffled, record_count = kept, record_count * len(kept) // len(shuffled)
-    encoder, encoded = Encoder.adapt_and_encode(shuffled, lessons.kinds, training.word_vectors)
-    matches = [(j.left, j.right) for j in judgements if j.label == "match"]
-    encoder, profile, candidates = survey(
-        shuffled, encoder, encoded, bands, rules, record_count, matches
-    )
-    probes = PROBES if judgements or training != TrainingSettings() else _ASSESSED_PROBES
-    dataset = Dataset(shuffled, candidates, rules, probes, judgements)
-    model = replace(
-        current,
-        encoder=encoder,
-        bands=bands,
-        classifier=Classifier.of(transfer, profile),
-        rival_weights=current.transfer_rival_weights,
-        transfer=transfer,
-    )
-    # METHODS: encoder and method
+    sample = _Sample(shuffled, record_count, judgements, lessons)
+    inherited = replace(current, bands=bands, transfer=transfer)
+    model, dataset = sample.without_answers(inherited, np.ones(len(judgements), bool))
     is_earned, check, posterior = True, None, None
     if judgements:
         learner = Learner(dataset, model.classifier, model.rival_weights)
@@ -76,9 +67,17 @@ def adapt(
         model = replace(model, classifier=classifier, rival_weights=posterior.rival_weights)
         is_fresh = np.array([True] * len(judgements) if unseen is None else unseen, bool)
         if is_fresh.sum() >= MIN_FRESH_LABELS:
+            if model.encoder.siamese:  # it has learned the answers that are to check it
+                blind, pairs = sample.without_answers(inherited, ~is_fresh)
+                learner = Learner(pairs, blind.classifier, blind.rival_weights)
             its_dataset = Dataset.of(shuffled, current.encoder, current.bands, rules, 0, judgements)
             is_earned, check = compare_on_labels(learner, current, its_dataset, is_fresh)
-    # METHODS: classifier
+    if training.classifier == "ensemble":
+        from stream_er.methods.ensemble.teaching import with_ensemble
+
+        model = _scored_by(
+            model, with_ensemble(dataset, Scoring(model.classifier, model.rival_weights))
+        )
     provenance = structs.replace(
         current.provenance,
         lessons=lessons,
@@ -89,6 +88,66 @@ def adapt(
         familiarity=familiarity(model.encoder, shuffled[:2000]),
     )
     return replace(model, provenance=provenance), is_earned
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The records that a model adapts to, out of a store of `record_count`."""
+
+    shuffled: Sequence[Record]
+    record_count: int
+    judgements: Sequence[Judgement]
+    lessons: Lessons
+
+    def without_answers(self, inherited: Model, is_known: Array) -> tuple[Model, Dataset]:
+        """A model whose head has seen no answer, and the pairs as it compares them.
+
+        A Siamese network does learn from the judgements that `is_known` marks.
+        """
+        training = self.lessons.training_settings
+        encoder, encoded = Encoder.adapt_and_encode(
+            self.shuffled, self.lessons.kinds, training.word_vectors
+        )
+        model, dataset = self._profiled(inherited, encoder, encoded)
+        if training.encoder == "siamese" and not encoder.is_cold:
+            from stream_er.training.siamese import train_on_study
+
+            log_odds, judged = model.classifier.log_odds(dataset.compared), dataset.judged[is_known]
+            if siamese := train_on_study(dataset, encoded, log_odds, model.rival_weights, judged):
+                encoder = replace(encoder, embedding=Embedding.empty(), siamese=siamese)
+                model, dataset = self._profiled(inherited, encoder, encoder.encode(self.shuffled))
+        return _by_method(model, dataset, training), dataset
+
+    def _profiled(self, model: Model, encoder: Encoder, encoded: Encoded) -> tuple[Model, Dataset]:
+        rules, judgements = self.lessons.rules, self.judgements
+        matches = [(j.left, j.right) for j in judgements if j.label == "match"]
+        encoder, profile, candidates = survey(
+            self.shuffled, encoder, encoded, model.bands, rules, self.record_count, matches
+        )
+        is_taught = judgements or self.lessons.training_settings != TrainingSettings()
+        probes = PROBES if is_taught else _ASSESSED_PROBES
+        scoring = Scoring(Classifier.of(model.transfer, profile), model.transfer_rival_weights)
+        dataset = Dataset(self.shuffled, candidates, rules, probes, judgements)
+        return _scored_by(replace(model, encoder=encoder), scoring), dataset
+
+
+def _by_method(model: Model, dataset: Dataset, training: TrainingSettings) -> Model:
+    """What `training.method` adds to the profile. A store too small to count teaches nothing."""
+    if model.encoder.is_cold or training.method == "profile":
+        return model
+    if training.method == "instance_weighting":
+        from stream_er.methods.instance_weighting import reweight
+        from stream_er.training.sources import Library
+        from stream_er.training.starter import sources_of, tasks_of
+
+        tasks = tasks_of(sources_of(model, Library.packaged(), training.sources))
+        return replace(model, classifier=reweight(dataset, model.classifier, tasks))
+    method = self_train if training.method == "self_training" else fellegi_sunter
+    return _scored_by(model, method(dataset, model.classifier, model.rival_weights))
+
+
+def _scored_by(model: Model, scoring: Scoring) -> Model:
+    return replace(model, classifier=scoring.classifier, rival_weights=scoring.rival_weights)
 
 
 def _scenario(labels: Array) -> str:

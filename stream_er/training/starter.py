@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_er.encoding import Encoder
-from stream_er.entities.rivals import OWN_SCORE, RIVAL_FEATURES
+from stream_er.entities.rivals import RIVAL_FEATURES
 from stream_er.errors import InputError
 from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.kernels import Array
@@ -17,7 +17,7 @@ from stream_er.matching.classifier import Classifier
 from stream_er.matching.network import Network
 from stream_er.matching.profile import Profile
 from stream_er.training.descent import Task, fit_network
-from stream_er.training.logistic import fit_logistic
+from stream_er.training.rivals import fit_rival_weights
 from stream_er.training.sources import Library, LibrarySource, draw_source
 
 GENERATED = "generated-"  # begins the names of the sources that are not public sets
@@ -25,8 +25,6 @@ _STEPS, _RATE = 1000, 1.5e-3
 _GENERATED_WEIGHT = 3.0  # of each sample, since the library has few of those that it began with
 _OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
 _OWN_SAMPLES, _OWN_PAIRS = 6, 1000
-# The second stage with nothing to learn from: a beaten pair loses, and no more.
-PLAIN_RIVAL_WEIGHTS = np.array([0.0, 1.0, 2.0, 1.0, 0.0, 0.0])
 
 
 def fit_starter(without: Iterable[str] = (), library: Library | None = None) -> Model:
@@ -85,8 +83,4 @@ def fine_tune(
 def _fit_rivals(sources: Sequence[LibrarySource]) -> Array:
     lines = np.concatenate([source.contests.reshape(-1, RIVAL_FEATURES + 2) for source in sources])
     features, labels, weights = lines[:, :-2].astype(float), *lines[:, -2:].T.astype(float)
-    if len(set(labels.tolist())) < 2:
-        return PLAIN_RIVAL_WEIGHTS
-    fitted = fit_logistic(features, labels, weights, np.ones(RIVAL_FEATURES))
-    fitted[OWN_SCORE:-1] = fitted[OWN_SCORE:-1].clip(0)
-    return fitted
+    return fit_rival_weights(features, labels, weights)

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 from threadpoolctl import threadpool_limits
 
+from stream_er.encoding.encoder import MIN_RECORDS
 from stream_er.errors import InputError
 from stream_er.evaluation.blocking import GRID, Point, Trial, best_within, pairs_of
 from stream_er.kernels import Array
@@ -18,7 +19,6 @@ from stream_er.records import Record
 from stream_er.settings.sections import BlockingSettings, Settings
 from stream_er.training.adapting import adapt
 from stream_er.training.requirements import check_requirements
-from stream_er.training.schedule import MIN_RECORDS
 from stream_er.training.snapshot import MAX_RECORDS
 
 _PROBES = 2000

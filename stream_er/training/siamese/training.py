@@ -1,20 +1,16 @@
 """From records and examples, or from a store's own entities, to an exported network."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from stream_er.encoding import Encoded
 from stream_er.encoding.siamese import SiameseEmbedding
 from stream_er.errors import InputError
 from stream_er.kernels import Array
+from stream_er.training.dataset import Dataset
 from stream_er.training.requirements import require_torch
 from stream_er.training.siamese.calibration import calibrate
 from stream_er.training.siamese.examples import Examples
 from stream_er.training.siamese.recipe import Recipe
-
-if TYPE_CHECKING:
-    from stream_er.training.study import Study
 
 MIN_MATCHES = 30  # for a store's own entities to teach anything
 _SURE_LOG_ODDS = 1.0
@@ -39,30 +35,30 @@ def train(encoded: Encoded, examples: Examples, recipe: Recipe = _DEFAULT) -> Si
 
 
 def train_on_study(
-    study: "Study",
+    dataset: Dataset,
     encoded: Encoded,
     log_odds: Array,
     rival_weights: Array,
-    heeding: Array,
+    judged: Array,
     recipe: Recipe = _DEFAULT,
 ) -> SiameseEmbedding | None:
-    """A network for the study's encoded records, or None if they have too few sure matches.
+    """A network for the dataset's encoded records, or None if they have too few sure matches.
 
-    The arguments after `encoded` are those of `Study.resolve`. Only the labels of the pairs
-    `heeding` are used, so that others stay unseen for checking the model.
+    The arguments after `encoded` are those of `Dataset.entities`. Only the labels of the pairs
+    `judged` are used, so that others can stay unseen for checking the model.
     """
-    entities = study.resolve(log_odds, rival_weights, heeding).entities[: len(encoded.records)]
-    examples = sure_examples(study, entities, log_odds, heeding)
+    entities = dataset.entities(log_odds, rival_weights, judged)
+    examples = sure_examples(dataset, entities, log_odds, judged)
     if len(examples.matches) < MIN_MATCHES or not examples.can_teach():
         return None
     return train(encoded, examples, recipe)
 
 
-def sure_examples(study: "Study", entities: Array, log_odds: Array, heeding: Array) -> Examples:
-    """The pairs `heeding` as labelled, and others on which the classifier and entities agree."""
-    together = entities[study.rows] == entities[study.partners]
+def sure_examples(dataset: Dataset, entities: Array, log_odds: Array, judged: Array) -> Examples:
+    """The pairs `judged` as labelled, and others on which the classifier and entities agree."""
+    together = dataset.together(entities)
     is_match = together & (log_odds > _SURE_LOG_ODDS)
     is_miss = ~together & (log_odds < -_SURE_LOG_ODDS)
-    is_match[heeding], is_miss[heeding] = study.labels[heeding] == 1, study.labels[heeding] == 0
-    pairs = np.column_stack([study.rows, study.partners])
+    is_match[judged], is_miss[judged] = dataset.labels[judged] == 1, dataset.labels[judged] == 0
+    pairs = np.column_stack([dataset.rows, dataset.partners])
     return Examples(entities, pairs[is_match], pairs[is_miss])
