@@ -54,12 +54,12 @@ def main() -> None:
     print(f"{'set':20}{'resolve':>8}{'stream':>8}{'models':>8}")
     with tempfile.TemporaryDirectory() as scratch, broker.temporary() as address:
         for target in (labelled for labelled in sets if labelled.name in options.sets):
-            without = held_out(target, sets, "set")
+            without = held_out(target, sets, "family")
             settings = starter_settings(without, options.starters or Path(scratch))
             (directory := Path(scratch, target.name)).mkdir()
             with closing(Service(address, directory)) as service:
                 f1, models = stream(service, target, settings.model.starter)
-            in_batch = measure(target, settings, labels=0, seed=0)[0]
+            in_batch = measure(target, settings, answers=0, seed=0)["f1"]
             print(f"{target.name:20}{in_batch:8.3f}{f1:8.3f}{models:8}", flush=True)
 
 

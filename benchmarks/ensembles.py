@@ -17,21 +17,19 @@ import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GroupKFold
-from stream_er.training.fitting import HeadSpace
-from stream_er.training.self_training import Learner
-from stream_er.training.study import PROBES, Study
 from threadpoolctl import threadpool_limits
 
 from benchmarks.accuracy import held_out, starter_settings
-from stream_er.encoding import Encoder
+from benchmarks.profiled import profiled
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.classifier import weigh
 from stream_er.methods.ensemble.building import LabelledInputs, fit_ensemble
 from stream_er.methods.ensemble.machines import Machines, kernel_scales
 from stream_er.methods.ensemble.resampling import RATIOS, find_ambiguous, resample
 from stream_er.methods.ensemble.selection import select
+from stream_er.methods.examples import draw_examples
+from stream_er.methods.self_training import fit_head
 
 SETS = ["abt-buy", "amazon-google", "dblp-acm", "dblp-scholar", "cora"]
 Scorer = Callable[[Array], Array]  # positive for a match
@@ -73,9 +71,8 @@ def adaboost(examples: LabelledInputs) -> Scorer:
 
 
 def linear_head(examples: LabelledInputs) -> Scorer:
-    space = HeadSpace(examples.inputs)
-    head = space.fit(space.project(examples.inputs), examples.labels)
-    return lambda inputs: weigh(inputs, head)
+    head = fit_head(examples.inputs, examples.labels)
+    return lambda inputs: inputs @ head
 
 
 METHODS: dict[str, Callable[[LabelledInputs], Scorer]] = {
@@ -93,13 +90,15 @@ def labelled_pairs(target: LabelledSet, starter: Model) -> tuple[LabelledInputs,
     """The pairs that a model would adapt on, and the entity of each one's later record."""
     order = random.Random(0).sample(range(len(target.records)), len(target.records))
     records, entities = [target.records[i] for i in order], target.entities[order]
-    study = Study(records, Encoder.adapt(records, {}), starter.bands, target.rules, PROBES)
-    learner = Learner(study, starter.transfer, starter.transfer_rival_weights)
-    labels = entities[study.rows] == entities[study.partners]
+    _, dataset, classifier = profiled(records, target.rules, starter)
+    compared, labels, drawn = dataset.compared, dataset.together(entities), draw_examples(dataset)
     examples = LabelledInputs(
-        learner.inputs, study.vectors["gram_cosine"], labels, np.ones(len(labels))
+        classifier.head_inputs(compared),
+        compared.records["gram_cosine"],
+        labels,
+        np.ones(len(labels)),
     )
-    return examples.only(learner.examples), entities[study.rows[learner.examples]]
+    return examples.only(drawn), entities[dataset.rows[drawn]]
 
 
 def measure(
@@ -128,7 +127,7 @@ def main() -> None:
     figures = []
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         for target in sets[: len(options.sets)]:
-            without = held_out(target, sets, "set")
+            without = held_out(target, sets, "family")
             settings = starter_settings(without, options.starters or Path(scratch))
             examples, groups = labelled_pairs(target, Model.starter(settings.model.starter))
             if not figures:  # compile before anything is timed

@@ -102,7 +102,9 @@ def trials(
     first = records[: record_count // 2]
     updates = [Record(old.key, dice.choice(records).values) for old in first[::10]]
     new = Resolve(directory / "new", first, None, *options)
-    grown = Resolve(directory / "grown", [*updates, *records[len(first) :]], new.state, *options)
+    # An update brings another person's values, which `resolve` would take for a clash of ids.
+    later = [*updates, *records[len(first) :]]
+    grown = Resolve(directory / "grown", later, new.state, "--replace", *options)
     for scenario, resolve in ("a new store", new), ("updates and additions", grown):
         resolve.reset()
         resolve.finish()  # this also compiles the kernels, which must not be timed

@@ -19,6 +19,9 @@ from stream_er.synthetic import people
 
 METHODS = {
     "default": TrainingSettings(),
+    "self_training": TrainingSettings(method="self_training"),
+    "instance_weighting": TrainingSettings(method="instance_weighting"),
+    "fellegi_sunter": TrainingSettings(method="fellegi_sunter"),
     "ensemble": TrainingSettings(classifier="ensemble"),
     "sign": TrainingSettings(blocking=BlockingSettings("sign_projection")),
     "bucketed": TrainingSettings(blocking=BlockingSettings("bucketed_projection")),
@@ -46,14 +49,14 @@ def main() -> None:
     f1s, seconds, record_count = [], np.zeros(len(methods)), 0
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         for target in (s for s in sets if s.name in options.sets or not options.sets):
-            without = held_out(target, sets, "set")
+            without = held_out(target, sets, "family")
             settings = starter_settings(without, options.starters or Path(scratch))
             runs = [
                 measure(target, structs.replace(settings, training=training), options.labels, 0)
                 for training in methods.values()
             ]
-            f1s.append([run[-1] if options.labels else run[0] for run in runs])
-            seconds += [len(target.records) / run[2] for run in runs]
+            f1s.append([run[options.labels or "f1"] for run in runs])
+            seconds += [len(target.records) / run["speed"] for run in runs]
             record_count += len(target.records)
             print(f"| {target.name} | {' | '.join(f'{f1:.3f}' for f1 in f1s[-1])} |", flush=True)
     print(f"| mean | {' | '.join(f'{f1:.3f}' for f1 in np.mean(f1s, axis=0))} |")

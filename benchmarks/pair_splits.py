@@ -48,13 +48,12 @@ def test_f1(folder: Path, starter: Model) -> float:
         p for part in ("train", "valid") for p in read_pairs(folder / f"pairs_{part}.csv", known)
     ]
     labels = {(left.key, right.key): is_match for left, right, is_match in seen}
-    # A time before any model's, since there is no predecessor to check against.
     judgements = [
-        Judgement(*keys, "match" if is_match else "distinct", at=-1)
-        for keys, is_match in labels.items()
+        Judgement(*keys, "match" if is_match else "distinct") for keys, is_match in labels.items()
     ]
     records = random.Random(0).sample(list(known.values()), len(known))
-    model, _ = adapt(starter, records, judgements, Lessons(rules=RULES))
+    # No label counts as new, since there is no predecessor to check against.
+    model, _ = adapt(starter, records, judgements, Lessons(rules=RULES), [False] * len(judgements))
     lefts, rights, truth = zip(*read_pairs(folder / "pairs_test.csv", known), strict=True)
     scored = Matcher(model, RULES).score_records(lefts, rights)
     return f1_score(np.array(truth), scored["score"] >= 0)
@@ -69,7 +68,7 @@ def main() -> None:
     sets, scores = [*map(read_labelled_set, folders)], []
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         for folder, target in zip(folders, sets, strict=True):
-            without = held_out(target, sets, "set")
+            without = held_out(target, sets, "family")
             settings = starter_settings(without, options.starters or Path(scratch))
             scores.append(test_f1(folder, Model.starter(settings.model.starter)))
             print(f"{target.name:20}{scores[-1]:.3f}", flush=True)

@@ -29,7 +29,6 @@ from stream_er.evaluation.pairwise import pairwise_quality
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.synthetic import people
-from stream_er.training.starter import generated_sets
 
 PARTS = ("orders", "growth", "crowds", "changes")
 ORDERED_SETS = ("febrl3", "dblp-acm", "musicbrainz-20k")
@@ -174,11 +173,9 @@ def main() -> None:
     load_kernels()
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         if "orders" in parts:
-            folders = [path.parent for path in sorted(options.data.glob("*/truth.csv"))]
-            sets = [*map(read_labelled_set, folders), *generated_sets()]
             for name in ORDERED_SETS:
                 target = read_labelled_set(options.data / name)
-                without = held_out(target, sets, "set")
+                without = held_out(target, [], "family")
                 settings = starter_settings(without, options.starters or Path(scratch))
                 compare_orders(target, settings, Path(scratch))
         if "growth" in parts:

@@ -23,7 +23,7 @@ from stream_er.matching.kept import KeptModel, usable
 from stream_er.queries import explaining, lookup, reviews
 from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
-from stream_er.records.tables import DEFAULT_SOURCE, Key, Rows, Table, as_key
+from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, Rows, as_key
 from stream_er.settings import Settings, load_settings
 from stream_er.storage import Store
 
@@ -241,7 +241,7 @@ class Deduplicator:
             self._listeners.pop()
 
     def _ingest(
-        self, tables: Sequence[Table], spool: Spool, rules: Rules | None, replace: bool | None
+        self, tables: Sequence[InputTable], spool: Spool, rules: Rules | None, replace: bool | None
     ) -> Added:
         training.check_requirements(self.settings)
         if rules is None and self.settings.rules != Rules():

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from stream_er.matching.comparison.vector import SHARED_FEATURES
 
 from benchmarks.paper.experiments import Outcome
 from benchmarks.paper.selection import Choice
@@ -61,10 +60,9 @@ def plot_negative_transfer(
 def plot_cosines(path: Path, sets: Sequence[PairSet]) -> None:
     """The shift between sets that makes transfer hard."""
     figure, axes = _grid((len(sets) + 3) // 4, 4)
-    column = list(SHARED_FEATURES).index("embedding_cosine")
     for axis, each in zip(axes.flat, sets, strict=False):
         for label, name in enumerate(("distinct", "match")):
-            cosines = each.scalars[each.labels == label, column]
+            cosines = each.compared.records["embedding_cosine"][each.labels == label]
             axis.hist(cosines, np.linspace(-0.5, 1.05, 32), alpha=0.6, label=name)
         axis.set(title=each.name, xlabel="embedding cosine")
     for axis in axes.flat[len(sets) :]:

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
-from stream_er.matching.comparison.vector import SHARED_FEATURES
-from stream_er.training.study import Study
 
-from stream_er.encoding import Encoder
+from benchmarks.profiled import profiled
 from stream_er.encoding.pooling import embed_together, pair_vectors
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.kernels import Array
-from stream_er.matching.blocking import Bands
+from stream_er.matching import Model
+from stream_er.matching.comparison.features import Comparisons, as_matrix
+from stream_er.matching.profile import Profile
 
 SPACES = ("paper", "scalars")
 _PROBES = 3000  # records of each set that look for candidates
@@ -26,7 +25,9 @@ class PairSet:
     rows: Array
     partners: Array
     labels: Array
-    scalars: Array
+    scalars: Array  # the records' features, which every table has
+    compared: Comparisons
+    profile: Profile
     held_out: Array  # pairs for scoring only; an entity's matches are all on one side
 
     @property
@@ -42,13 +43,15 @@ def pair_set(labelled: LabelledSet) -> PairSet:
     random = np.random.default_rng(0)
     order = random.permutation(len(labelled.records))
     shuffled = [labelled.records[row] for row in order]
-    study = Study(shuffled, Encoder.adapt(shuffled, {}), Bands.choose(), labelled.rules, _PROBES)
-    rows, partners = order[study.rows], order[study.partners]
+    _, dataset, classifier = profiled(shuffled, labelled.rules, Model.starter(), _PROBES)
+    rows, partners = order[dataset.rows], order[dataset.partners]
     entities = labelled.entities
     labels = (entities[rows] == entities[partners]).astype(int)
-    scalars = structured_to_unstructured(study.vectors[list(SHARED_FEATURES)], np.float64)
+    scalars = as_matrix(dataset.compared.records).astype(np.float64)
     held_out = (random.random(entities.max() + 1) < 0.5)[entities[rows]]
-    return PairSet(labelled, rows, partners, labels, scalars, held_out)
+    return PairSet(
+        labelled, rows, partners, labels, scalars, dataset.compared, classifier.profile, held_out
+    )
 
 
 def paper_vectors(sets: Sequence[PairSet], pretrained: Path | None) -> list[Array]:

@@ -15,7 +15,7 @@ from stream_er.engine.key_checks import KeyCheck, PositionalIds
 from stream_er.engine.log import Delete, Entry, Judge, Load, Put
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.records.record import PackedRecord
-from stream_er.records.tables import Table
+from stream_er.records.tables import InputTable
 
 # Told the name of a stage, how much of it is done, and its total if that is known.
 Progress = Callable[[str, int, int | None], None]
@@ -71,7 +71,7 @@ class Ingest:
     def __init__(
         self,
         engine: Engine,
-        tables: Sequence[Table],
+        tables: Sequence[InputTable],
         spool: Spool,
         progress: Progress,
         positional_ids: PositionalIds,
@@ -124,7 +124,7 @@ class Ingest:
         for batch in self._in_batches(_NEW, "Storing"):
             yield [Load(record, now) for record in batch]
 
-    def _check_keys(self, table: Table, start: int, end: int, replace: bool | None) -> None:
+    def _check_keys(self, table: InputTable, start: int, end: int, replace: bool | None) -> None:
         outcomes = np.array(self._outcomes[start:end])
         new, changed, unchanged = (
             (start + np.flatnonzero(outcomes == outcome)).data

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from stream_er.errors import InputError
 from stream_er.records import Record, RecordKey
 from stream_er.records.parsing import find_column
-from stream_er.records.tables import MadeIds, Table
+from stream_er.records.tables import InputTable, MadeIds
 from stream_er.storage.catalog import Catalog
 
 _log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class KeyCheck:
     """One table, read but not yet stored. A place is a row's position among all that were read."""
 
     catalog: Catalog
-    table: Table
+    table: InputTable
     keys: Sequence[RecordKey]  # by place
     new: Sequence[int]  # the places of keys that the store lacks
     changed: Sequence[int]

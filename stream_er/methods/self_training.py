@@ -44,7 +44,7 @@ def self_train(dataset: Dataset, classifier: Classifier, rival_weights: Array) -
         labels = entity_labels(dataset, log_odds, rival_weights)
         if not can_teach(labels[examples]):
             return given
-        head = _fit_head(sample, labels[examples])
+        head = fit_head(sample, labels[examples])
         log_odds = inputs @ head
         own = refit_rivals(dataset, log_odds, labels, given.rival_weights)
         rival_weights = own + _SOURCES_SHARE * (given.rival_weights - own)
@@ -53,7 +53,7 @@ def self_train(dataset: Dataset, classifier: Classifier, rival_weights: Array) -
     return Scoring(classifier.with_head(head), rival_weights)
 
 
-def _fit_head(inputs: Array, labels: Array) -> Array:
+def fit_head(inputs: Array, labels: Array) -> Array:
     """A logistic regression on the inputs that vary, centred and scaled."""
     varying = np.flatnonzero(np.ptp(inputs, axis=0))
     centre = inputs[:, varying].mean(axis=0)

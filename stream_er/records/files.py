@@ -21,7 +21,7 @@ from stream_er.records.csv_files import csv_rows
 from stream_er.records.json_files import json_rows
 from stream_er.records.parsing import NO_COLUMN, find_column, flatten, to_record
 from stream_er.records.record import Record, RecordKey
-from stream_er.records.tables import InputSettings, MadeIds, Table
+from stream_er.records.tables import InputSettings, InputTable, MadeIds
 from stream_er.records.text_files import open_text
 from stream_er.records.workbooks import WORKBOOK_STARTS, workbook_rows
 
@@ -38,7 +38,7 @@ _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[Ee]\+\d\d")  # a long number, as a sprea
 _TOTALS = frozenset({"total", "total:", "totals", "subtotal", "grand total"})
 
 
-class InputFile(Table):
+class InputFile(InputTable):
     """A file, a folder of Parquet files or, for `-`, standard input. It can be read many times.
 
     Given a `source`, a column that is merely called "source" is a value like any other.

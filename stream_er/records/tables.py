@@ -36,7 +36,7 @@ class InputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sheet: str | None = None
 
 
-class Table(ABC):
+class InputTable(ABC):
     """A file, a data frame or a list of rows."""
 
     # Whether its keys are checked against the store's, as those of an export should be.
@@ -88,7 +88,7 @@ class MadeIds:
         return Record(RecordKey(source, made if copy == 1 else f"{made}-{copy}"), values)
 
 
-class Rows(Table):
+class Rows(InputTable):
     """What the library is handed: a data frame, or dicts and `Record`s, or one of those."""
 
     def __init__(self, rows: Any, source: str, settings: InputSettings) -> None:

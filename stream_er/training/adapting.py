@@ -20,6 +20,7 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.classifier import Classifier
 from stream_er.matching.network import Network
 from stream_er.matching.provenance import Lessons
+from stream_er.methods import augmentation
 from stream_er.methods.examples import Scoring
 from stream_er.methods.fellegi_sunter import fellegi_sunter
 from stream_er.methods.self_training import self_train
@@ -59,12 +60,16 @@ def adapt(
     sample = _Sample(shuffled, record_count, judgements, lessons)
     inherited = replace(current, bands=bands, transfer=transfer)
     model, dataset = sample.without_answers(inherited, np.ones(len(judgements), bool))
-    is_earned, check, posterior = True, None, None
+    scoring = Scoring(model.classifier, model.rival_weights)
+    is_earned, check, posterior, algorithm = True, None, None, ""
     if judgements:
-        learner = Learner(dataset, model.classifier, model.rival_weights)
+        learner = Learner(dataset, *scoring)
         posterior = learner.fit(dataset.judged, dataset.labels[dataset.judged])
-        classifier = model.classifier.with_head(posterior.head)
-        model = replace(model, classifier=classifier, rival_weights=posterior.rival_weights)
+        if challenger := augmentation.challenge(learner, scoring):
+            scoring, algorithm = challenger, augmentation.ALGORITHM
+        else:
+            scoring = Scoring(model.classifier.with_head(posterior.head), posterior.rival_weights)
+            algorithm = posterior.prior
         is_fresh = np.array([True] * len(judgements) if unseen is None else unseen, bool)
         if is_fresh.sum() >= MIN_FRESH_LABELS:
             if model.encoder.siamese:  # it has learned the answers that are to check it
@@ -75,19 +80,17 @@ def adapt(
     if training.classifier == "ensemble":
         from stream_er.methods.ensemble.teaching import with_ensemble
 
-        model = _scored_by(
-            model, with_ensemble(dataset, Scoring(model.classifier, model.rival_weights))
-        )
+        scoring = with_ensemble(dataset, scoring)
     provenance = structs.replace(
         current.provenance,
         lessons=lessons,
         scenario=_scenario(dataset.labels[dataset.judged]),
-        algorithm=posterior.prior if posterior else "",
+        algorithm=algorithm,
         check=check,
-        assessment=assess(dataset, model.classifier, model.rival_weights, posterior),
+        assessment=assess(dataset, *scoring, posterior),
         familiarity=familiarity(model.encoder, shuffled[:2000]),
     )
-    return replace(model, provenance=provenance), is_earned
+    return replace(_scored_by(model, scoring), provenance=provenance), is_earned
 
 
 @dataclass(frozen=True)

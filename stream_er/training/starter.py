@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from stream_er.encoding import Encoder
 from stream_er.entities.rivals import RIVAL_FEATURES
@@ -75,9 +76,10 @@ def tasks_of(sources: dict[str, LibrarySource]) -> list[Task]:
 def fine_tune(
     networks: Sequence[Network], tasks: Sequence[Task], steps: int = _STEPS
 ) -> tuple[Network, ...]:
-    return tuple(
-        fit_network(start, tasks, steps, _RATE, seed) for seed, start in enumerate(networks)
-    )
+    with threadpool_limits(1):  # more threads are slower on products this small
+        return tuple(
+            fit_network(start, tasks, steps, _RATE, seed) for seed, start in enumerate(networks)
+        )
 
 
 def _fit_rivals(sources: Sequence[LibrarySource]) -> Array:

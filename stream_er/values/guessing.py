@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from stream_er.values.field import Field
 from stream_er.values.headers import Header
 from stream_er.values.kinds import DATE_KINDS, Kind
-from stream_er.values.profiling import Profile
+from stream_er.values.profiling import ColumnProfile
 
 _ENOUGH_TO_OVERRULE = 10  # values
 _NEEDS_DIGITS = DATE_KINDS | {Kind.PHONE, Kind.IDENTIFIER}
@@ -13,7 +13,7 @@ _NEEDS_DIGITS = DATE_KINDS | {Kind.PHONE, Kind.IDENTIFIER}
 _VAGUE = frozenset({"", "name", "id", "code", "bookkeeping", "uuid"})
 
 
-def guess_kind(header: Header, profile: Profile) -> Kind:
+def guess_kind(header: Header, profile: ColumnProfile) -> Kind:
     """A clear header decides, unless enough values contradict it."""
     kind = header.field.kind
     if not profile.size:
@@ -29,7 +29,7 @@ def guess_kind(header: Header, profile: Profile) -> Kind:
     return Kind.CODE if found is Kind.TEXT and header.concept in ("id", "code") else found
 
 
-def settle_bare_name(field: Field, profile: Profile, beside: Mapping[str, Kind]) -> Field:
+def settle_bare_name(field: Field, profile: ColumnProfile, beside: Mapping[str, Kind]) -> Field:
     """A column that is just called "name", read by the fields beside it.
 
     Beside "Vorname" it is the surname, and beside "apellido" the given name.
@@ -46,7 +46,7 @@ def settle_bare_name(field: Field, profile: Profile, beside: Mapping[str, Kind])
     return field
 
 
-def _contradicts(kind: Kind, profile: Profile) -> bool:
+def _contradicts(kind: Kind, profile: ColumnProfile) -> bool:
     if kind is Kind.BIRTH_DATE and profile.mean_length < 2:
         return True
     if kind in (Kind.NUMBER, Kind.COORDINATE):
@@ -62,7 +62,7 @@ def _contradicts(kind: Kind, profile: Profile) -> bool:
     return kind is not Kind.TEXT and profile.numbers > 0.8
 
 
-def _kind_by_shape(header: Header, profile: Profile) -> Kind | None:
+def _kind_by_shape(header: Header, profile: ColumnProfile) -> Kind | None:
     if profile.shaped("email") > 0.6 and profile.mean_words < 10:
         return Kind.EMAIL
     if profile.with_digits < 0.6:
@@ -82,7 +82,7 @@ def _kind_by_shape(header: Header, profile: Profile) -> Kind | None:
     return None
 
 
-def _spans_lifetimes(profile: Profile) -> bool:
+def _spans_lifetimes(profile: ColumnProfile) -> bool:
     """Birth dates spread over decades, and few are recent."""
     years = sorted(
         int(word[:4])
@@ -96,13 +96,13 @@ def _spans_lifetimes(profile: Profile) -> bool:
     return high - low >= 25 and middle < 1995
 
 
-def _are_birth_years(profile: Profile) -> bool:
+def _are_birth_years(profile: ColumnProfile) -> bool:
     """A table of works or events has more of them in each recent year, so its median is late."""
     years = sorted(profile.integers)
     return _spans_lifetimes(profile) and bool(years) and years[len(years) // 2] < 1985
 
 
-def _are_days(profile: Profile) -> bool:
+def _are_days(profile: ColumnProfile) -> bool:
     """Or months: parts of a date, for which near is not similar. Counts are mostly small."""
     numbers = sorted(profile.integers)
     if len(numbers) < max(0.9 * profile.size, 3 * _ENOUGH_TO_OVERRULE):
@@ -111,19 +111,19 @@ def _are_days(profile: Profile) -> bool:
     return high in (12, 30, 31) and middle > 0.4 * high
 
 
-def _are_phones(profile: Profile) -> bool:
+def _are_phones(profile: ColumnProfile) -> bool:
     """Bare digits could be any code, unless some of the values are written as phones are."""
     written = profile.shaped("phone")
     return written > 0.05 and written + profile.shaped("bare phone") > 0.7
 
 
-def _are_digit_codes(profile: Profile) -> bool:
+def _are_digit_codes(profile: ColumnProfile) -> bool:
     """Quantities vary in length. Codes are long, and all of about one length."""
     is_long = profile.mean_length >= 3.8
     return is_long and profile.shaped("integer") >= 0.9 and profile.of_one_length >= 0.8
 
 
-def _kind_by_words(header: Header, profile: Profile) -> Kind:
+def _kind_by_words(header: Header, profile: ColumnProfile) -> Kind:
     if profile.shaped("surname first") > 0.6 and profile.whole_names > 0.1:
         return Kind.NAME
     if profile.addresses > 0.4:

@@ -14,7 +14,7 @@ from stream_er.values.headers import header_key, read_header
 from stream_er.values.keys import check_for_keys
 from stream_er.values.kinds import DATE_KINDS, Kind, parse_kind
 from stream_er.values.names import normalise_names
-from stream_er.values.profiling import Profile
+from stream_er.values.profiling import ColumnProfile
 from stream_er.values.quantities import has_decimal_comma
 from stream_er.values.repeats import Repeats
 from stream_er.values.sampling import sample_by_column, spread
@@ -66,8 +66,8 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
     return Schema(fields, sources)
 
 
-def _profile(column: str, holders: Sequence[Record], size: int) -> Profile:
-    return Profile([record.values[column] for record in spread(holders, size)])
+def _profile(column: str, holders: Sequence[Record], size: int) -> ColumnProfile:
+    return ColumnProfile([record.values[column] for record in spread(holders, size)])
 
 
 def _second_given_names(

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from stream_er.records import Record
 from stream_er.values.headers import header_key, read_header
 from stream_er.values.kinds import Kind
-from stream_er.values.profiling import Profile
+from stream_er.values.profiling import ColumnProfile
 from stream_er.values.repeats import Repeats
 
 _ENOUGH_TO_EXPECT_A_REPEAT = 100  # records
 
 
 def check_for_keys(
-    kind: Kind, column: str, profile: Profile, holders: Sequence[Record], repeats: Repeats
+    kind: Kind, column: str, profile: ColumnProfile, holders: Sequence[Record], repeats: Repeats
 ) -> Kind:
     """The guessed kind, or IDENTIFIER or IGNORED if the way that values repeat says so."""
     header = read_header(column)

@@ -51,7 +51,7 @@ def given_names() -> frozenset[str]:
     return _CLUES["given"].union(*nickname_pairs()) - _CLUES["surname"]
 
 
-class Profile:
+class ColumnProfile:
     """Shares of a sample of one column's values, leaving out the fillers."""
 
     def __init__(self, values: Sequence[str]) -> None:

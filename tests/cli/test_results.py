@@ -91,9 +91,8 @@ def test_confidence_follows_the_pairs_and_the_judgements(deduplicator):
     for row in view.live_rows():
         members, scores = set(view.members(row)), {True: [], False: []}
         for pair in view.pairs_of(view.live_rows()[row : row + 1]):
-            score = min(pair["score"], results.CONFLICT_SCORE if pair["conflict"] else math.inf)
             scores[{pair["earlier"], pair["later"]} <= members].append(
-                1 / (1 + math.exp(-score / 100))
+                1 / (1 + math.exp(-pair["score"] / 100))
             )
         expected = max(scores[True]) if len(members) > 1 else 1 - max(scores[False], default=0)
         assert found[row] == pytest.approx(expected, abs=1e-4)

@@ -4,14 +4,16 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-from stream_er.training.study import Study
 
 from stream_er.encoding import Encoder
 from stream_er.encoding.siamese.terms import GRAM_BUCKETS
 from stream_er.encoding.siamese.towers import Towers
 from stream_er.errors import InputError
 from stream_er.matching import Model
+from stream_er.matching.classifier import Classifier
+from stream_er.matching.profile import Profile
 from stream_er.records import Judgement, Rules
+from stream_er.training.dataset import Dataset
 from stream_er.training.siamese import Examples, Recipe, train, train_on_study
 from stream_er.training.siamese.calibration import calibrate, influence
 from stream_er.training.siamese.training import sure_examples
@@ -147,34 +149,36 @@ def test_training_leaves_pytorchs_own_state_alone(torch, shop, examples):
     assert torch.equal(torch.get_rng_state(), before)
 
 
-def studied(records, judgements=()):
+def arguments_for(records, judgements=()):
     starter, encoder = Model.starter(), Encoder.adapt(records, KINDS)
-    study = Study(records, encoder, starter.bands, Rules(), 2000, judgements)
-    log_odds = starter.classifier.log_odds(study.vectors)
-    return study, encoder.encode(records), log_odds, starter.rival_weights, study.judged
+    dataset = Dataset.of(records, encoder, starter.bands, Rules(), 2000, judgements)
+    log_odds = Classifier.of(starter.transfer, Profile.unmeasured(encoder.columns)).log_odds(
+        dataset.compared
+    )
+    return dataset, encoder.encode(records), log_odds, starter.rival_weights, dataset.judged
 
 
 def test_a_store_teaches_a_network_with_no_labels(shop, strangers, untrained):
-    taught = train_on_study(*studied(shop.records), Recipe(steps=80))
+    taught = train_on_study(*arguments_for(shop.records), Recipe(steps=80))
     assert 1 - shop.found(taught, strangers) < 0.7 * (1 - shop.found(untrained, strangers))
 
 
 def test_a_store_with_few_matches_teaches_nothing(shop):
     one_of_each = [shop.records[row] for row in np.unique(shop.entities, return_index=True)[1]]
-    assert train_on_study(*studied(one_of_each[:300])) is None
+    assert train_on_study(*arguments_for(one_of_each[:300])) is None
 
 
-def test_heeded_judgements_outrank_the_classifier_and_others_stay_unseen(shop):
+def test_known_judgements_outrank_the_classifier_and_others_stay_unseen(shop):
     records = shop.records[:400]
-    study, _, log_odds, *_ = studied(records)
-    surest, least = ([study.rows[i], study.partners[i]] for i in np.argsort(-log_odds)[[0, -1]])
+    dataset, _, log_odds, *_ = arguments_for(records)
+    surest, least = ([dataset.rows[i], dataset.partners[i]] for i in np.argsort(-log_odds)[[0, -1]])
     judgements = [
         Judgement(records[a].key, records[b].key, label)
         for (a, b), label in ((surest, "distinct"), (least, "match"))
     ]
-    study, _, log_odds, weights, judged = studied(records, judgements)
-    for heeding, match, miss in ((judged, least, surest), (judged[:0], surest, least)):
-        entities = study.resolve(log_odds, weights, heeding).entities
-        examples = sure_examples(study, entities, log_odds, heeding)
+    dataset, _, log_odds, weights, judged = arguments_for(records, judgements)
+    for known, match, miss in ((judged, least, surest), (judged[:0], surest, least)):
+        entities = dataset.entities(log_odds, weights, known)
+        examples = sure_examples(dataset, entities, log_odds, known)
         matches, misses = examples.matches.tolist(), examples.near_misses.tolist()
         assert match in matches and match not in misses and miss in misses and miss not in matches

@@ -1,6 +1,6 @@
 """The rules of entities in plain Python, from scratch and with no regard for speed.
 
-It shares no code with the resolver. A record is any hashable name.
+It shares only constants with the resolver. A record is any hashable name.
 """
 
 import math
@@ -9,13 +9,22 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import chain
 
+from stream_er.entities.clustering import (
+    HIGHEST_SCORE,
+    LINKS_PER_OBJECTION,
+    LOWEST_SCORE,
+    OBJECTION_SCORE,
+    SUPPORT_PER_DOUBLING,
+    TIE_MARGIN,
+)
+from stream_er.entities.rivals import NO_RIVAL
+
 
 @dataclass
 class Pair:
     earlier: Hashable
     later: Hashable
     first_score: int | None = None
-    conflict: bool = False
     bond: bool = False
     label: str | None = None
     score: int | None = None
@@ -38,7 +47,7 @@ class Oracle:
         self.ties, self.unique = ties, unique
         pairs = {}
         for stored in stored_pairs[stored_pairs["scored"]]:
-            facts = stored[["earlier", "later", "first_score", "conflict", "bond"]].tolist()
+            facts = stored[["earlier", "later", "first_score", "bond"]].tolist()
             pair = Pair(name_of[facts[0]], name_of[facts[1]], *facts[2:])
             assert pair.ends not in pairs and pair.ends <= ties.keys()
             pairs[pair.ends] = pair
@@ -90,18 +99,18 @@ class Oracle:
                 other.first_score
                 for end in unique_ends
                 for other in pairs
-                if other is not pair and not other.conflict and other.ends & pair.ends - {end}
+                if other is not pair and other.ends & pair.ends - {end}
                 if [self.unique.get(r) for r in other.ends - pair.ends] == [self.unique[end]]
             ]
             own, mutual = score / 100, len(unique_ends) == 2
-            margin = own - max([-800, *rivals]) / 100
+            margin = own - max([NO_RIVAL * 100, *rivals]) / 100
             near, clear = max(-0.5, min(margin, 0.5)), max(0, min(margin, 3))
-            features = 1, own, min(margin, 0), near, clear * mutual, mutual
+            features = 1, own, min(margin, 0), near, clear, mutual
             total = 0.0
             for weight, feature in zip(weights, features, strict=True):
                 total += weight * feature
             score = round(total * 100)
-        return min(score, -85) if pair.conflict else score
+        return score
 
     def _tie(self, pair):
         low, high = sorted(self.ties[end] for end in pair.ends)
@@ -123,8 +132,14 @@ class Oracle:
 
     def _incompatible(self, a, b, between):
         sources = [{self.unique[r] for r in group if r in self.unique} for group in (a, b)]
-        return bool(sources[0] & sources[1]) or any(
-            pair.label == "distinct" or pair.conflict for pair in between.get(frozenset((a, b)), [])
+        pairs = between.get(frozenset((a, b)), [])
+        scores = [pair.score for pair in pairs if pair.score is not None]
+        links = sum(score >= 0 for score in scores)
+        objections = sum(score <= OBJECTION_SCORE for score in scores)
+        return (
+            bool(sources[0] & sources[1])
+            or any(pair.label == "distinct" for pair in pairs)
+            or objections * LINKS_PER_OBJECTION > links
         )
 
     def _cluster(self):
@@ -135,21 +150,27 @@ class Oracle:
             groups = self.group_of[pair.earlier], self.group_of[pair.later]
             if pair.bond and not self._incompatible(*groups, self._between()):
                 self._merge(*groups)
-        torn = set()
-        while self._step(torn):
+        undecided = set()
+        while self._step(undecided):
             pass
 
-    def _step(self, torn):
+    def _step(self, undecided):
         between = self._between()
         scores = {
-            groups: [max(-300, min(p.score, 1200)) for p in pairs if p.score is not None]
+            groups: [
+                max(LOWEST_SCORE, min(p.score, HIGHEST_SCORE)) for p in pairs if p.score is not None
+            ]
             for groups, pairs in between.items()
         }
         means = {groups: sum(them) / len(them) for groups, them in scores.items() if them}
         for groups in sorted(means, key=lambda groups: -means[groups]):  # already in order of tie
             a, b = groups
-            support = 150 * math.log2(max(1, min(self._size(a), self._size(b))))
-            if groups & torn or sum(scores[groups]) < support or self._incompatible(a, b, between):
+            support = SUPPORT_PER_DOUBLING * math.log2(max(1, min(self._size(a), self._size(b))))
+            if (
+                groups & undecided
+                or sum(scores[groups]) < support
+                or self._incompatible(a, b, between)
+            ):
                 continue
             doubtful = {
                 group
@@ -157,13 +178,13 @@ class Oracle:
                 for others, mean in means.items()
                 if group in others
                 and suitor not in others
-                and mean >= max(0, 0.85 * sum(scores[groups]) / len(scores[groups]) - 40)
+                and mean >= max(0, 0.85 * sum(scores[groups]) / len(scores[groups]) - TIE_MARGIN)
                 for other in others - {group}
                 if self._size(group) <= self._size(suitor)
                 and self._incompatible(other, suitor, between)
                 and not self._incompatible(other, group, between)
             }
-            torn |= doubtful
+            undecided |= doubtful
             if not doubtful:
                 self._merge(a, b)
             return True

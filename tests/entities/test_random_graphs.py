@@ -1,4 +1,4 @@
-"""The resolver alone, on random scores with ties, conflicts and bonds, against the oracle."""
+"""The resolver alone, on random scores with ties, objections and bonds, against the oracle."""
 
 import random
 
@@ -7,6 +7,7 @@ import pytest
 
 from stream_er.entities import changes as change
 from stream_er.entities.arrivals import MAX_DEBT
+from stream_er.entities.clustering import OBJECTION_SCORE
 from stream_er.entities.graph import DISTINCT, MATCH, NONE, SCORED
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
@@ -32,9 +33,10 @@ class World:
             dice = random.Random(hash((self.seed, self.model, *sorted((row, partner)))))
             in_crowd = len({row, partner} & self.crowd)
             scores = [SCORES, SCORES[:10], [*SCORES[-4:] * 5, 0, -140]][in_crowd]
-            conflict = dice.random() < (0.003 if in_crowd == 2 else 0.08)
+            if dice.random() < (0.02 if in_crowd == 2 else 0.08):
+                scores = [OBJECTION_SCORE, OBJECTION_SCORE, OBJECTION_SCORE + 1]
             if self.unique.get(row, -1) != self.unique.get(partner):
-                lines.append((row, partner, dice.choice(scores), conflict))
+                lines.append((row, partner, dice.choice(scores)))
         return np.array(lines, SCORED)
 
     def candidates(self, row, among):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from stream_er.entities.arrivals import MAX_DEBT
+from stream_er.entities.clustering import LINKS_PER_OBJECTION, OBJECTION_SCORE
 from stream_er.entities.graph import DEBT, DISTINCT, MATCH, NONE, REVIEW, SCORED
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.statuses import MAX_OPEN_REVIEWS
 from tests.entities.oracle import partition
-
-CONFLICT = "conflict"
 
 
 class Scene:
@@ -55,10 +54,7 @@ class Scene:
         return self._scored({ends: s for ends, s in self._unseen.items() if set(ends) in asked})
 
     def _scored(self, scores):
-        lines = [
-            (*map(self.names.index, ends), 900 if score == CONFLICT else score, score == CONFLICT)
-            for ends, score in scores.items()
-        ]
+        lines = [(*map(self.names.index, ends), score) for ends, score in scores.items()]
         return np.array(lines, SCORED)
 
 
@@ -79,12 +75,21 @@ def test_a_record_between_two_strangers_has_them_compared():
 
 
 @pytest.mark.parametrize("scores", [(500, 500), (500, 470)])
-def test_a_record_torn_between_incompatible_entities_stays_alone_and_goes_to_review(scores):
-    scene = Scene({"ab": CONFLICT}).add("a").add("b").add("m", a=scores[0], b=scores[1])
+def test_a_record_that_fits_two_incompatible_entities_stays_alone_and_goes_to_review(scores):
+    scene = Scene({"ab": OBJECTION_SCORE}).add("a").add("b").add("m", a=scores[0], b=scores[1])
     assert scene.entities == {"a", "b", "m"}
     assert scene.reviews >= {"am", "bm"}
     scene.judge("m", "b", MATCH)
     assert scene.entities == {"a", "bm"}
+
+
+@pytest.mark.parametrize("links", [LINKS_PER_OBJECTION - 1, LINKS_PER_OBJECTION])
+def test_an_objection_bars_a_merge_until_enough_links_outvote_it(links):
+    names = [f"r{number}" for number in range(links + 1)]
+    scores = dict.fromkeys(names[1:], 500)
+    scene = Scene().add_clique(names).add("m", r0=OBJECTION_SCORE, **scores)
+    assert ("m" in scene.entities) == (links < LINKS_PER_OBJECTION)
+    assert len(Scene().add_clique(names).add("m", r0=OBJECTION_SCORE + 1, **scores).entities) == 1
 
 
 def test_a_better_partner_displaces_a_worse_one_until_it_is_deleted():
@@ -97,8 +102,8 @@ def test_a_better_partner_displaces_a_worse_one_until_it_is_deleted():
     assert scene.id_of("A") == scene.id_of("x")
 
 
-def test_judgements_outrank_scores_conflicts_and_unique_sources():
-    scene = Scene().add("A").add("B").add("c", A=CONFLICT).add("d", c=2000)
+def test_judgements_outrank_scores_objections_and_unique_sources():
+    scene = Scene().add("A").add("B").add("c", A=OBJECTION_SCORE).add("d", c=2000)
     scene.judge("A", "B", MATCH)
     scene.judge("A", "c", MATCH)
     assert scene.entities == {"ABcd"}
@@ -140,11 +145,11 @@ def test_joining_a_large_entity_leaves_one_bond():
 
 def test_a_doubtful_record_is_reclustered_until_the_budget_is_spent():
     names = [f"r{number}" for number in range(100)]
-    scene = Scene().add_clique(names).add("t", r0=CONFLICT, r1=800)
+    scene = Scene().add_clique(names).add("t", r0=OBJECTION_SCORE, r1=800)
     scene.add("m", r1=800, t=800)
     assert scene.resolver.debt > 0 and len(scene.resolver.pairs_of(np.array([101]))) == 2
     scene.resolver.graph.counters[DEBT] = 2 * MAX_DEBT
-    scene.add("n", r2=780, t=800).add("o", r3=800, r4=CONFLICT)
+    scene.add("n", r2=780, t=800).add("o", r3=800, r4=OBJECTION_SCORE)
     assert scene.id_of("n") == scene.id_of("r2") and "o" in scene.entities
     assert scene.resolver.pairs_of(np.array([102]))["bond"].tolist() == [True]
-    assert "r4o" in scene.reviews and scene.resolver.debt < 2 * MAX_DEBT
+    assert scene.resolver.debt < 2 * MAX_DEBT

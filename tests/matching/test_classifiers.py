@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import expit
 from sklearn.metrics import f1_score
-from stream_er.matching.comparison.vector import CONFLICT, DOUBT, NO_OBJECTION
 
 from stream_er.errors import ModelError
 from stream_er.matching import Model
 from stream_er.matching.candidates import Candidates
-from stream_er.matching.classifier import HEAD_LENGTH
+from stream_er.matching.classifier import FIELDS, SIMILARITY
 from stream_er.matching.provenance import Lessons, as_plain
 from stream_er.methods.ensemble.scoring import MAX_MEMBERS, MAX_SUPPORT
 from stream_er.records import Judgement, Rules
@@ -20,7 +19,8 @@ from stream_er.synthetic import people
 from stream_er.training.adapting import adapt
 
 CLASSIFIERS = {
-    "trees": TrainingSettings(),
+    "network": TrainingSettings(),
+    "self_training": TrainingSettings(method="self_training"),
     "fellegi_sunter": TrainingSettings(method="fellegi_sunter"),
     "ensemble": TrainingSettings(classifier="ensemble"),
 }
@@ -36,10 +36,12 @@ def trained(training, labelled=SEEN, judgements=()):
 def pairs_of(model, labelled):
     candidates = Candidates(model.encoder, model.bands, Rules())
     rows, partners = candidates.add([record for record, _ in labelled])
-    vectors, entities = candidates.compare(rows, partners), np.array([e for _, e in labelled])
-    kept = vectors["objection"] != CONFLICT
-    rows, partners = rows[kept], partners[kept]
-    return vectors[kept], entities[rows] == entities[partners], (rows, partners)
+    entities = np.array([entity for _, entity in labelled])
+    return (
+        candidates.compare(rows, partners),
+        entities[rows] == entities[partners],
+        (rows, partners),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -59,31 +61,31 @@ def model(models, name):
 
 @pytest.fixture(scope="module")
 def unseen(models):
-    return pairs_of(models["trees"], UNSEEN)[:2]  # the encoder is the same for all
+    return pairs_of(models["network"], UNSEEN)[:2]  # the encoder is the same for all
 
 
 def test_with_no_labels_it_gives_log_odds_that_suit_unseen_pairs(model, unseen):
-    vectors, truth = unseen
-    log_odds = model.classifier.log_odds(vectors)
+    compared, truth = unseen
+    log_odds = model.classifier.log_odds(compared)
     assert f1_score(truth, log_odds > 0) > 0.9
     assert np.mean((expit(log_odds) - truth) ** 2) < 0.3 * truth.var()
     assert len(np.unique(log_odds[truth])) > truth.sum() / 2  # rivals must be told apart
 
 
 def test_a_score_does_not_depend_on_the_batch(model, unseen):
-    vectors, log_odds = unseen[0], model.classifier.log_odds
+    compared, log_odds = unseen[0], model.classifier.log_odds
+    pairs = np.arange(1000)
     for size in (1, 7, 200):
-        parts = [log_odds(vectors[start : start + size]) for start in range(0, len(vectors), size)]
-        assert np.array_equal(np.concatenate(parts), log_odds(vectors))
-    assert log_odds(vectors[:0]).shape == (0,)
+        parts = [log_odds(compared.take(pairs[at : at + size])) for at in pairs[::size]]
+        assert np.array_equal(np.concatenate(parts), log_odds(compared)[pairs])
+    assert log_odds(compared.take(pairs[:0])).shape == (0,)
 
 
-def test_a_doubt_lowers_a_score(model, unseen):
-    vectors, scores = unseen[0].copy(), []
-    for objection in (NO_OBJECTION, DOUBT):
-        vectors["objection"] = objection
-        scores.append(replace(model.classifier, doubt_penalty=1.0).log_odds(vectors))
-    assert np.allclose((scores[0] - scores[1])[scores[0] > 1], 1)
+def test_a_score_does_not_depend_on_which_record_is_left(model):
+    candidates = Candidates(model.encoder, model.bands, Rules())
+    rows, partners = candidates.add([record for record, _ in UNSEEN[:300]])
+    ours, mirrored = candidates.compare(rows, partners), candidates.compare(partners, rows)
+    assert np.array_equal(model.classifier.log_odds(ours), model.classifier.log_odds(mirrored))
 
 
 def test_it_is_repeatable_and_travels_in_a_bundle(model, name, unseen):
@@ -93,32 +95,40 @@ def test_it_is_repeatable_and_travels_in_a_bundle(model, name, unseen):
 
 
 def test_it_learns_from_labels(model, name):
-    vectors, truth, (rows, partners) = pairs_of(model, SEEN)
+    compared, truth, (rows, partners) = pairs_of(model, SEEN)
     # These labels call two records distinct unless their first telling field is the same.
-    differs = truth & (np.abs(vectors["field_similarity"][:, 0] - 0.5) < 0.49)
+    similarities = model.classifier.head_inputs(compared)[:, FIELDS + SIMILARITY]
+    differs = truth & (np.abs(similarities - 0.5) < 0.49)
     taught, untaught = np.flatnonzero(differs)[::2], np.flatnonzero(differs)[1::2]
     judgements = [
-        Judgement(SEEN[rows[i]][0].key, SEEN[partners[i]][0].key, label, at=-1)
+        Judgement(SEEN[rows[i]][0].key, SEEN[partners[i]][0].key, label)
         for label, pairs in (("distinct", taught), ("match", np.flatnonzero(truth & ~differs)[:30]))
         for i in pairs
     ]
     after = trained(CLASSIFIERS[name], judgements=judgements)
     before_share, after_share = (
-        np.mean(m.classifier.log_odds(vectors[untaught]) > 0) for m in (model, after)
+        np.mean(m.classifier.log_odds(compared.take(untaught)) > 0) for m in (model, after)
     )
     assert after_share < before_share - 0.3
 
 
 def test_it_serves_a_store_with_no_duplicates_to_learn_from(name):
     model = trained(CLASSIFIERS[name], people(250, 113, duplicates=0))
-    vectors, truth, _ = pairs_of(model, UNSEEN)
+    compared, truth, _ = pairs_of(model, UNSEEN)
     assert model.classifier.ensemble is None
-    assert f1_score(truth, model.classifier.log_odds(vectors) > 0) > 0.7
+    assert f1_score(truth, model.classifier.log_odds(compared) > 0) > 0.7
 
 
-def test_the_ensemble_alone_decides_when_it_is_chosen(models):
-    assert models["trees"].classifier.ensemble is None
-    assert models["ensemble"].classifier.ensemble and not models["ensemble"].classifier.head.any()
+def test_the_ensemble_alone_decides_when_it_is_chosen(models, unseen):
+    assert models["network"].classifier.ensemble is None
+    classifier = models["ensemble"].classifier
+    headless = replace(classifier, head=0 * classifier.head)
+    assert np.array_equal(headless.log_odds(unseen[0]), classifier.log_odds(unseen[0]))
+
+
+def test_trees_is_another_name_for_the_default(models, unseen):
+    ours, default = trained(TrainingSettings(classifier="trees")), models["network"]
+    assert np.array_equal(*(model.classifier.log_odds(unseen[0]) for model in (ours, default)))
 
 
 def test_an_ensemble_that_the_kernel_cannot_run_or_that_costs_too_much_is_refused(models):
@@ -126,7 +136,7 @@ def test_an_ensemble_that_the_kernel_cannot_run_or_that_costs_too_much_is_refuse
     sound = model.classifier.ensemble
     columns, support = sound.support.shape
     changes = [{field.name: getattr(sound, field.name)[1:]} for field in fields(sound)] + [
-        {"columns": sound.columns + np.uint32(HEAD_LENGTH)},
+        {"columns": sound.columns + np.uint32(len(model.classifier.head))},
         {"coefficients": sound.coefficients.ravel()},
         {"calibration": sound.calibration * np.nan},
         {

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from stream_er.training.transferring import sources_of
 
 from stream_er import Deduplicator
 from stream_er.encoding.words import word_hash
@@ -12,15 +11,21 @@ from stream_er.engine.log import Switch
 from stream_er.errors import InputError, ModelError
 from stream_er.matching import Model
 from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
+from stream_er.matching.classifier import VERDICT, Classifier
 from stream_er.matching.model import STARTER_FOLDER
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
 from stream_er.synthetic import companies
-from stream_er.training import adapting, is_due, snapshot
-from stream_er.training.sources import read_library
-from stream_er.training.starter import fit_starter
+from stream_er.training import adapting, is_due, snapshot, starter
+from stream_er.training.sources import Library
+from stream_er.training.starter import fit_starter, sources_of
 
 PINNED = Settings(model=ModelSettings(pinned=True))
+
+
+def are_same(ours, theirs):
+    pairs = zip(ours, theirs, strict=True)
+    return all(np.array_equal(a.weights["output"], b.weights["output"]) for a, b in pairs)
 
 
 def test_adapting_with_no_labels_beats_the_starter(tmp_path, crowd):
@@ -43,11 +48,13 @@ def test_arrival_order_does_not_change_the_model(tmp_path, crowd):
     assert versions.pop().startswith("1-")
 
 
-def test_self_training_does_not_invent_a_class_of_duplicates(deduplicator, make_crowd):
+@pytest.mark.parametrize("method", ["profile", "self_training"])
+def test_adapting_does_not_invent_a_class_of_duplicates(tmp_path, make_crowd, method):
     # The few that merge are relatives with a name missing or mistyped.
-    deduplicator.add(make_crowd(2000, 102, duplicates=0).records)
-    assert deduplicator.model().number == 1
-    assert len(set(deduplicator.assignments().values())) >= 0.99 * 2000
+    with Deduplicator(tmp_path, Settings(training=TrainingSettings(method=method))) as store:
+        store.add(make_crowd(2000, 102, duplicates=0).records)
+        assert store.model().number == 1
+        assert len(set(store.assignments().values())) >= 0.99 * 2000
 
 
 def test_a_bundle_holds_no_word_that_few_records_share(deduplicator, crowd):
@@ -64,9 +71,9 @@ def test_a_bundle_holds_no_word_that_few_records_share(deduplicator, crowd):
 @pytest.mark.parametrize(
     ("count", "answers", "scenario"),
     [
-        (2500, 4, "adequate, nothing"),
+        (2500, 4, "adequate, limited"),
         (2500, 100, "adequate, limited"),
-        (240, 60, "limited, limited"),
+        (240, 60, "adequate, limited"),
         (2500, 1500, "adequate, adequate"),
     ],
 )
@@ -85,13 +92,12 @@ def test_a_model_that_does_worse_on_labels_is_not_promoted(deduplicator, crowd, 
     deduplicator.add(crowd.records)
     serving = deduplicator.model().version
     deduplicator.judge_all(crowd.answer(deduplicator.questions(600)))
-    self_train = adapting.Learner.self_train
+    fit = adapting.Learner.fit
 
-    def upside_down(learner):
-        scoring = self_train(learner)
-        return scoring._replace(head=-scoring.head)
+    def upside_down(learner, pairs, labels):
+        return fit(learner, pairs, 1 - labels)
 
-    monkeypatch.setattr(adapting.Learner, "self_train", upside_down)
+    monkeypatch.setattr(adapting.Learner, "fit", upside_down)
     proposal = deduplicator.train()
     assert not proposal.promoted
     assert (
@@ -100,19 +106,28 @@ def test_a_model_that_does_worse_on_labels_is_not_promoted(deduplicator, crowd, 
     assert deduplicator.model().version == serving
 
 
-@pytest.mark.parametrize("method", ["instance_weighting", "fellegi_sunter"])
+@pytest.mark.parametrize("method", ["self_training", "instance_weighting", "fellegi_sunter"])
 def test_other_methods_give_models_of_their_own(tmp_path, crowd, method):
     with Deduplicator(tmp_path, Settings(training=TrainingSettings(method=method))) as store:
         store.add(crowd.records)
         model = store.model()
         assert crowd.quality(store).f1 > 0.8
-    uses_trees = model.classifier.head[1] != 0
-    is_refitted = not np.array_equal(model.classifier.trees.leaves, model.transfer.leaves)
-    assert (uses_trees, is_refitted) == (method == "instance_weighting",) * 2
+    head = model.classifier.head
+    assert (head[VERDICT] != 0) == (method != "fellegi_sunter")
+    assert (np.count_nonzero(head) > 1) == (method != "instance_weighting")
+    assert are_same(model.classifier.networks, model.transfer) == (method != "instance_weighting")
+    assert are_same(model.transfer, Model.starter().transfer)
 
 
 @pytest.mark.parametrize("is_trained_early", [False, True])
-def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd, is_trained_early):
+def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd, monkeypatch, is_trained_early):
+    fine_tune, task_counts = starter.fine_tune, []
+
+    def briefly(networks, tasks):
+        task_counts.append(len(tasks))
+        return fine_tune(networks, tasks, steps=5)
+
+    monkeypatch.setattr(starter, "fine_tune", briefly)
     labelled = companies(600, 103)
     (folder := tmp_path / "firms").mkdir()
     tables = {
@@ -128,8 +143,11 @@ def test_a_users_labelled_set_becomes_a_source(tmp_path, crowd, is_trained_early
             store.add(crowd.records[:50])
             store.train()
         store.add(crowd.records[:500])
-        assert not np.array_equal(store.model().transfer.leaves, Model.starter().transfer.leaves)
-        assert sources_of(store.model(), [str(folder)])[-1].name == "firms"
+        model, library = store.model(), Library.packaged()
+    sources = sources_of(model, library, [str(folder)])
+    assert list(sources) == [*model.provenance.sources, "firms"]
+    assert task_counts == [len(starter.tasks_of(sources))]
+    assert not are_same(model.transfer, Model.starter().transfer)
 
 
 def test_growth_new_columns_and_drift_make_retraining_due(tmp_path, crowd):
@@ -166,13 +184,18 @@ def test_a_pinned_model_survives_growth_and_numbers_are_never_reused(deduplicato
 
 
 def test_the_shipped_starter_is_what_the_shipped_library_gives():
-    shipped, library = Model.starter(), read_library()
-    assert shipped.provenance.sources == tuple(library)
-    assert sum(file.stat().st_size for file in STARTER_FOLDER.iterdir()) < 5_000_000
-    refitted = replace(fit_starter(), encoder=shipped.encoder)
-    vectors = np.ascontiguousarray(library["generated-people"]["adapted"].vectors, np.float32)
-    scores = [model.transfer.log_odds(vectors) for model in (shipped, refitted)]
+    shipped, library = Model.starter(), Library.packaged()
+    assert set(shipped.provenance.sources) == library.sources.keys()
+    assert sum(file.stat().st_size for file in STARTER_FOLDER.iterdir()) < 10_000_000
+    # Each network is fitted alone, so one speaks for all.
+    refitted = fit_starter(library=replace(library, networks=library.networks[:1]))
+    task = library.sources["generated-people"].samples[0].as_task()
+    scores = [
+        Classifier.of(model.transfer[:1], task.profile).log_odds(task.compared)
+        for model in (shipped, refitted)
+    ]
     assert np.corrcoef(*scores)[0, 1] > 0.99
+    assert refitted.rival_weights == pytest.approx(shipped.rival_weights, abs=0.01)
 
 
 def test_an_unknown_source_cannot_be_left_out():

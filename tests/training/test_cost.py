@@ -6,11 +6,12 @@ import sys
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from stream_er.training.study import Study
 
 from stream_er.encoding import Encoder
 from stream_er.matching.blocking import Bands
+from stream_er.matching.candidates import Candidates, record_sources
 from stream_er.records import Rules
+from stream_er.training.dataset import Dataset
 from stream_er.training.logistic import fit_logistic
 
 FIRST_ADD = """
@@ -43,10 +44,10 @@ def test_the_logistic_fit_is_scikit_learns(precision, noise):
     assert ours == pytest.approx(theirs.fit(inputs, labels, weights).coef_[0], rel=0.01, abs=1e-3)
 
 
-def test_records_encoded_while_adapting_give_the_same_study(crowd):
+def test_records_encoded_while_adapting_give_the_same_dataset(crowd):
     encoder, encoded = Encoder.adapt_and_encode(crowd.records, {}, None)
-    shared, afresh = (
-        Study(crowd.records, encoder, Bands.choose(), Rules(), 500, (), given).vectors
-        for given in (encoded, None)
-    )
-    assert len(shared) > 500 and np.array_equal(shared, afresh)
+    records, bands = crowd.records, Bands.choose()
+    filed = Candidates.filed(encoder, bands, Rules(), record_sources(records), encoded)
+    shared = Dataset(records, filed, Rules(), 500)
+    afresh = Dataset.of(records, encoder, bands, Rules(), 500)
+    assert len(shared) > 500 and all(map(np.array_equal, shared.compared, afresh.compared))

@@ -1,16 +1,9 @@
 import numpy as np
-from stream_er.training.fellegi_sunter import FellegiSunter
 
-from stream_er.matching.classifier import (
-    CONSTANT,
-    FIELD_INPUTS,
-    FIELDS,
-    HEAD_LENGTH,
-    LEVELS,
-    RARITY,
-    weigh,
-)
+from stream_er.matching.classifier import AGREEMENT, CONSTANT, FIELD_INPUTS, FIELDS, LEVELS
+from stream_er.methods.fellegi_sunter import FellegiSunter
 
+HEAD_LENGTH = FIELDS + 6 * FIELD_INPUTS  # the last field is always missing
 M = np.array([0.03, 0.02, 0.05, 0.1, 0.1, 0.7])
 U = np.array([0.7, 0.15, 0.05, 0.03, 0.02, 0.05])
 
@@ -25,7 +18,7 @@ def simulated(count=20_000, fields=5, share=0.2):
         levels = np.where(is_match, *(random.choice(LEVELS, count, p=p) for p in (M, U)))
         inputs[np.arange(count), start + levels] = 1
         rarity = random.normal(np.where(is_match, 0.7, 0.4), 0.2)
-        inputs[:, start + RARITY] = rarity * (levels == LEVELS - 1)
+        inputs[:, start + AGREEMENT] = rarity * (levels == LEVELS - 1)
     return inputs, is_match
 
 
@@ -43,7 +36,7 @@ def test_agreeing_on_a_rare_value_weighs_more_and_a_missing_one_nothing():
     model = FellegiSunter.count(inputs, is_match)
     pairs = np.zeros((3, HEAD_LENGTH), np.float32)
     pairs[:, CONSTANT], pairs[:2, FIELDS + LEVELS - 1] = 1, 1
-    pairs[:2, FIELDS + RARITY] = 0.9, 0.2
-    rare, common, missing = weigh(pairs, model.head)
+    pairs[:2, FIELDS + AGREEMENT] = 0.9, 0.2
+    rare, common, missing = pairs @ model.head
     assert rare > common + 1
     assert missing == model.prior

@@ -3,6 +3,7 @@
 import json
 import sys
 import tomllib
+from collections import Counter
 from dataclasses import replace
 
 import msgspec
@@ -18,12 +19,17 @@ from stream_er.encoding.grams import empty_grams
 from stream_er.errors import InputError, SettingsError
 from stream_er.evaluation.blocking import Point, Trial, pairs_of
 from stream_er.evaluation.neighbours import gram_matrix
+from stream_er.matching import Model
 from stream_er.matching.blocking import Bands
+from stream_er.methods.ensemble.teaching import with_ensemble
+from stream_er.methods.examples import Scoring
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings, load_settings
 from stream_er.settings.sections import BlockingSettings, TrainingSettings
-from stream_er.training import retrain
+from stream_er.training import retrain, siamese
+from stream_er.training.dataset import Dataset
 from stream_er.training.reports import Survey
+from stream_er.training.siamese import train_on_study
 from stream_er.training.tuning import Tuning
 
 
@@ -45,9 +51,9 @@ def test_resolve_follows_the_settings_there_and_back(tmp_path, make_crowd):
         ),
         (
             {"BLOCKING": '{"family": "bucketed_projection", "vector": "embedding", "bands": 9}'},
-            "trees. Blocking: bucketed_projection of the embedding, in 9 bands of 20.",
+            "networks. Blocking: bucketed_projection of the embedding, in 9 bands of 20.",
         ),
-        ({}, "trees. Blocking: minhash of the grams, in 16 bands of 2."),
+        ({}, "networks. Blocking: minhash of the grams, in 16 bands of 2."),
     ]:
         runner = CliRunner(env={f"STREAM_ER_TRAINING__{key}": v for key, v in chosen.items()})
         assert runner.invoke(main, resolve, catch_exceptions=False).exit_code == 0
@@ -77,6 +83,65 @@ def test_an_ensemble_is_checked_on_labels_before_promotion(tmp_path, make_crowd)
         store.judge_all(crowd.answer(store.questions(40)))
         model = store.train().model
         assert model.classifier.ensemble and model.provenance.check.label_count == 40
+
+
+def test_the_siamese_network_learns_the_newest_labels_and_its_check_does_not(
+    torch, tmp_path, make_crowd, monkeypatch
+):
+    crowd, taught = make_crowd(600, 114, duplicates=0.5), {}
+
+    def train_briefly(*arguments):
+        taught[len(arguments[-1])] = train_on_study(*arguments, siamese.Recipe(steps=5))
+        return taught[len(arguments[-1])]
+
+    monkeypatch.setattr(siamese, "train_on_study", train_briefly)
+    with Deduplicator(tmp_path, Settings(training=TrainingSettings(encoder="siamese"))) as store:
+        store.add(crowd.records)
+        store.judge_all(crowd.answer(store.questions(20)))
+        taught.clear()
+        model = store.train().model
+    assert taught.keys() == {0, 20} and model.provenance.check.label_count == 20
+    assert np.array_equal(model.encoder.siamese.weights, taught[20].weights)
+    assert not np.array_equal(taught[0].weights, taught[20].weights)
+
+
+def test_an_ensembles_rival_weights_suit_its_own_scale(make_crowd):
+    crowd, starter, copies = make_crowd(1500, 114, duplicates=0.5), Model.starter(), Counter()
+    records = []
+    for record, entity in crowd.labelled:
+        copies[entity] += 1
+        records.append(Record(RecordKey(str(copies[entity]), record.key.id), record.values))
+    rules = Rules(unique_sources=frozenset(record.key.source for record in records))
+    dataset = Dataset.of(records, starter.encoder, starter.bands, rules, len(records))
+    truth, weights = dataset.together(crowd.truth.entities), starter.rival_weights
+    # The teacher's second stage is on a scale of its own, far too steep for the ensemble's scores.
+    classifier, refitted = with_ensemble(dataset, Scoring(starter.classifier, weights * 20))
+    assert classifier.ensemble
+    log_odds = classifier.log_odds(dataset.compared)
+    ours, inherited = (
+        np.logaddexp(0, np.where(truth, -1, 1) * dataset.scores(log_odds, each)).mean()
+        for each in (refitted, weights * 20)
+    )
+    assert ours < inherited / 2
+
+
+def test_the_report_names_the_scenario_the_algorithm_and_the_expected_precision(tmp_path, crowd):
+    def shown(*command):
+        arguments = ["model", *command, "--state", str(tmp_path)]
+        return CliRunner().invoke(main, arguments, catch_exceptions=False).stdout
+
+    with Deduplicator(tmp_path, Settings()) as store:
+        store.add(crowd.records[:800])
+        store.judge_all(crowd.answer(store.questions(5)))
+        provenance = store.train().model.provenance
+    report, (low, high) = shown("report"), provenance.assessment.precision_interval
+    assert "(adequate, limited)" in report and f"labels by: {provenance.algorithm}." in report
+    expected = f"{provenance.assessment.precision:.3f} (90% interval {low:.3f} to {high:.3f})"
+    assert f"Expected precision: {expected}" in report
+    assert "Expected precision: unknown" in shown("report", "0")
+    ranked = [line.split()[0] for line in shown("sources").splitlines()[1:]]
+    assert sorted(ranked) == sorted(provenance.sources)
+    assert ranked.index("generated-people") < ranked.index("abt-buy")
 
 
 def test_bands_chosen_for_a_small_store_are_kept_as_it_grows(tmp_path, crowd):

@@ -1,11 +1,9 @@
 import tarfile
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import pytest
 
-from stream_er.matching import model as models
 from stream_er.records import Judgement, Record
 
 ARCHIVE = Path(__file__).parent / "fixtures" / "files-0.1.0.tar.xz"
@@ -36,13 +34,3 @@ def released(tmp_path):
     with tarfile.open(ARCHIVE) as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path
-
-
-@pytest.fixture
-def next_release(tmp_path_factory, monkeypatch):
-    """This process computes the next feature version, and has a starter for it."""
-    folder, version = tmp_path_factory.mktemp("starter"), models.FEATURE_VERSION + 1
-    starter = replace(models.Model.starter(), feature_version=version)
-    (folder / "model.bundle").write_bytes(starter.to_bytes())
-    monkeypatch.setattr(models, "FEATURE_VERSION", version)
-    monkeypatch.setattr(models, "STARTER_FOLDER", folder)

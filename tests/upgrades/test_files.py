@@ -79,8 +79,7 @@ def test_the_released_store_opens_as_it_is(released, facts):
         assert store.search(facts.entities["e1"][0].values)
 
 
-@pytest.mark.usefixtures("next_release")
-class TestWithTheFeatureVersionRaised:
+class TestWithAModelOfFeatureVersion1:
     def test_commands_on_the_facts_need_no_model(self, released, facts, monkeypatch):
         monkeypatch.chdir(released)
 

@@ -59,7 +59,8 @@ def one(value: str, kind: Kind) -> str:
         (Kind.EMAIL, "a exampleorg b examplenet", ["a@example.org; b@example.net"]),
         (Kind.NUMBER, "1998", ["1998", "1998.0", "01998", "1,998", "1.998e3"]),
         (Kind.NUMBER, "1299.5", ["$1,299.50", "1.299,50 €", "1 299,5", "USD 1299.500"]),
-        (Kind.NUMBER, "0.25", [".25", "0,25", "-0.250"]),
+        (Kind.NUMBER, "0.25", [".25", "0,25", "+0.250"]),
+        (Kind.NUMBER, "-0.25", ["-.25", "-0,25", "0.250-", "($0.25)"]),
         (Kind.NUMBER, "about 3 kg", ["About 3 kg"]),
         (Kind.CODE, "sw1a1aa", ["SW1A 1AA", "sw1a-1aa"]),
         (Kind.CODE, "2134", ["02134", "2134", "2134.0", "2,134"]),
@@ -114,7 +115,8 @@ def test_any_text_gives_folded_words_whatever_its_neighbours(kind: Kind) -> None
     values = ["".join(draw.choices(pieces, k=draw.randrange(9))) for _ in range(4000)]
     results = normalise(values, Field("column", kind))
     assert results == [one(value, kind) for value in values]
-    assert [result for result in results if not FOLDED.fullmatch(result)] == []
+    unsigned = [result.removeprefix("-" * (kind is Kind.NUMBER)) for result in results]
+    assert [result for result in unsigned if not FOLDED.fullmatch(result)] == []
     assert normalise([], Field("column", kind)) == []
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from stream_er.encoding import Encoded
 from stream_er.training.siamese.examples import Examples, take
-from stream_er.training.siamese.network import Network, terms_of
+from stream_er.training.siamese.network import SiameseNetwork, terms_of
 from stream_er.training.siamese.recipe import Recipe
 
 _SAMPLE = 20_000  # records from which the towers are chosen
@@ -20,12 +20,12 @@ _FASTER_RATES = {"table": 0.01, "log_weights": 0.03, "heads": 0.1}  # by part of
 _HARDEST_NEGATIVES, _EASIEST_POSITIVES = 0.05, 0.01
 
 
-def fit(encoded: Encoded, examples: Examples, recipe: Recipe) -> Network:
+def fit(encoded: Encoded, examples: Examples, recipe: Recipe) -> SiameseNetwork:
     random = np.random.default_rng(recipe.seed)
     sample = random.permutation(len(encoded.records))[:_SAMPLE]
     triplets = examples.triplets(recipe.steps * _BATCH, random)
     with _repeatable(recipe.seed):
-        network = Network(take(encoded, sample))
+        network = SiameseNetwork(take(encoded, sample))
         groups = [
             {"params": each, "lr": _FASTER_RATES.get(name.split(".")[0], _LEARNING_RATE)}
             for name, each in network.named_parameters()

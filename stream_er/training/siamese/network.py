@@ -34,7 +34,7 @@ class Layers(nn.Module):
         return torch.relu(inputs @ self.inner + self.bias[:, None]) @ self.outer / HIDDEN**0.5
 
 
-class Network(nn.Module):
+class SiameseNetwork(nn.Module):
     """Untrained, it is a random projection of each field, which is already a fair embedding."""
 
     def __init__(self, sample: Encoded) -> None:

@@ -49,7 +49,7 @@ class Findings(msgspec.Struct, frozen=True):
     found: list[finding.Found]
 
 
-class Columns(msgspec.Struct, frozen=True):
+class ColumnNames(msgspec.Struct, frozen=True):
     columns: list[str]
 
 
@@ -91,9 +91,9 @@ async def find_by_text(service: Service, request: Text) -> Findings:
     return Findings(await service.backend.read(lambda view: finding.find(view, text)))
 
 
-async def columns(service: Service, request: RequestBody) -> Columns:
+async def columns(service: Service, request: RequestBody) -> ColumnNames:
     """The columns of recent records."""
-    return Columns(await service.backend.read(finding.recent_columns))
+    return ColumnNames(await service.backend.read(finding.recent_columns))
 
 
 def _record(
