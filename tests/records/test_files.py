@@ -103,7 +103,7 @@ def test_faults_name_the_file_the_line_and_the_cause(save, cause):
 
 def test_parquet(tmp_path):
     path = tmp_path / "people.parquet"
-    pq.write_table(pa.InputTable.from_pylist(ROWS), path, row_group_size=2)
+    pq.write_table(pa.Table.from_pylist(ROWS), path, row_group_size=2)
     assert list(read_records(path)) == EXPECTED
     pq.write_table(pa.table({"id": [1.0, 2.0**60]}), path)
     with pytest.raises(InputError, match="row 2: .* lost digits"):
