@@ -1,7 +1,7 @@
 """The library: a store on disk, with no broker."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from io import BytesIO
 from os import PathLike
@@ -17,15 +17,17 @@ from stream_er.engine.events import Event
 from stream_er.engine.generation import BATCH
 from stream_er.engine.ingesting import Added, Ingest, Progress, Spool
 from stream_er.engine.key_checks import PositionalIds
-from stream_er.engine.log import Delete, Entry, Judge, Rematch, Switch
+from stream_er.engine.log import Delete, Entry, Judge, Propose, Rematch, Switch
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
+from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, usable
-from stream_er.queries import explaining, lookup, reviews
+from stream_er.queries import explaining, lookup, previews, reviews
+from stream_er.queries.columns import ColumnReading, read_columns
 from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
 from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, Rows, as_key
 from stream_er.settings import Settings, load_settings
-from stream_er.storage import Store
+from stream_er.storage import Store, copies
 
 
 class Deduplicator:
@@ -57,6 +59,7 @@ class Deduplicator:
         try:
             if events_file is not None:
                 self._event_file = EventFile(Path(events_file), self._store.directory)
+            copies.remove_stale_copies(self._store)
             self._apply([])
         except BaseException:
             self.close()
@@ -170,6 +173,27 @@ class Deduplicator:
         self._finish_matching()
         return proposal
 
+    def candidate(self) -> Model | None:
+        """The trained model that waits for approval. `provenance.objection` says why."""
+        return self.view.candidate
+
+    def preview(self) -> previews.EntityChanges:
+        """Which entities the candidate would merge or split. It rematches a copy of the store."""
+        previews.candidate_of(self.matched())
+        try:
+            with Store(copies.make_copy(self._store, copies.PREVIEW_COPY), create=False) as copy:
+                return previews.preview_on_copy(copy, self.settings)
+        finally:
+            copies.remove_copy(self._store, copies.PREVIEW_COPY)
+
+    def approve(self) -> None:
+        """Rematch the store with the candidate."""
+        self._use(previews.candidate_of(self.view), pin=self.view.pinned)
+
+    def reject(self) -> None:
+        previews.candidate_of(self.view)
+        self._apply([Propose()])
+
     def models(self) -> list[KeptModel]:
         """The models that the store keeps, oldest first."""
         return [self.view.kept_model(version) for version in self.view.versions]
@@ -187,8 +211,10 @@ class Deduplicator:
         """Use this model or version, by default the present one, and stop adapting unasked."""
         if model is None:
             self._upgrade()
-        chosen = usable(model if isinstance(model, KeptModel) else self.model(model))
-        if refusal := refusal_among(self._apply([Switch(chosen.to_bytes(), pin=True)])):
+        self._use(usable(model if isinstance(model, KeptModel) else self.model(model)), pin=True)
+
+    def _use(self, model: Model, *, pin: bool) -> None:
+        if refusal := refusal_among(self._apply([Switch(model.to_bytes(), pin=pin)])):
             raise ModelError(refusal)
         self._finish_matching()
 
@@ -226,9 +252,20 @@ class Deduplicator:
     def explain(self, left: Key, right: Key) -> explaining.Explanation:
         return explaining.explain(self.scoring(), as_key(left), as_key(right))
 
-    def questions(self, count: int) -> list[reviews.Question]:
-        """The unjudged pairs whose answers would help most."""
-        return self._active_learner.questions(self.scoring(), count)
+    def questions(
+        self, count: int, skipped: Collection[tuple[Key, Key]] = ()
+    ) -> list[reviews.Question]:
+        """The unjudged pairs whose answers would help most, other than those `skipped`."""
+        pairs = [(as_key(left), as_key(right)) for left, right in skipped]
+        return self._active_learner.questions(self.scoring(), count, pairs)
+
+    def has_learned_enough(self) -> bool:
+        """Whether more answers have stopped helping."""
+        return self._active_learner.has_learned_enough(self.scoring())
+
+    def columns(self) -> list[ColumnReading]:
+        """Each column's kind, role and weight, and what it is compared with."""
+        return read_columns(self.scoring())
 
     @contextmanager
     def _collecting(self) -> Iterator[list[Event]]:
@@ -280,6 +317,8 @@ class Deduplicator:
             switch = Switch(proposal.model.to_bytes(), pin=self.view.pinned)
             if refusal := refusal_among(self._apply([switch])):
                 proposal = training.Proposal(current, False, refusal)
+        elif proposal.is_candidate:
+            self._apply([Propose(proposal.model.to_bytes())])
         self._driver.schedule.note(proposal)
         self._on_progress("Training", 1, 1)
         return proposal

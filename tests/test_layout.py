@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 # Each may import only those before it.
 ORDER = [
-    *("errors", "kernel_cache", "kernels", "records", "settings", "storage", "values"),
+    *("errors", "printing", "kernel_cache", "kernels", "records", "settings", "storage", "values"),
     *("synthetic", "encoding", "entities", "matching", "transfer", "evaluation", "training"),
     *("engine", "metrics", "queries", "library", "dataframes", "demo", "web", "agents", "cli"),
 ]

@@ -6,6 +6,8 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
+from stream_er.printing import printable
+
 # What a call may add with `extra`. Anything else that a library adds is left out.
 _FIELDS = ("topic", "partition", "offset", "count", "model")
 
@@ -38,11 +40,3 @@ def start_logging(as_json: bool) -> None:
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("stream_er_agents").setLevel(logging.INFO)
-
-
-def printable(text: str) -> str:
-    """Control characters, line breaks and direction marks become escapes, such as `\\x1b`."""
-    return "".join(
-        character if character.isprintable() else character.encode("unicode_escape").decode()
-        for character in text
-    )

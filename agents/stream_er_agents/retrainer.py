@@ -15,6 +15,7 @@ from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.storage.state import read_header, read_judgements
 from stream_er.training import check_requirements, retrain
+from stream_er.training.schedule import is_round_over
 from stream_er_agents.kafka.changelog import Replica
 from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.kafka.publishing import publish_bundle
@@ -23,6 +24,8 @@ from stream_er_agents.messages.labels import decode_label
 from stream_er_agents.messages.wire import Received
 
 logger = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 1  # between two looks for new labels
 
 
 def run_retrainer(settings: Settings, directory: Path, *, once: bool) -> None:
@@ -35,7 +38,7 @@ def run_retrainer(settings: Settings, directory: Path, *, once: bool) -> None:
                 logger.info("%s", last_outcome := outcome)
             if once:
                 return
-            time.sleep(settings.kafka.retrain_seconds)
+            retrainer.rest()
 
 
 class Retrainer:
@@ -49,9 +52,31 @@ class Retrainer:
         self._published: Model | None = None  # the worker may not have switched to it yet
         self._assembler = Assembler("the model", lambda offset, error: None)
         self._schedule = RetrainingSchedule(replica.store, settings)
+        self._label_offsets = 0  # their sum, at the last check
+
+    def rest(self) -> None:
+        """Until the next check, which a round of answers brings forward.
+
+        Not during a rematch, or steady answers could keep any from ending.
+        """
+        answers, answered_at = 0, time.monotonic()
+        end = answered_at + self._settings.kafka.retrain_seconds
+        while (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, _LOOK_SECONDS))
+            if (count := self._label_ends() - self._label_offsets) != answers:
+                answers, answered_at = count, time.monotonic()
+            if is_round_over(answers, time.monotonic() - answered_at):
+                self._replica.catch_up()
+                if (header := read_header(self._replica.store)) and header.pending is None:
+                    return
+
+    def _label_ends(self) -> int:
+        cluster = self._cluster
+        return sum(cluster.offsets(cluster.streams(cluster.topics.labels)).values())
 
     def check(self) -> str:
         """Catch up, then train and publish if that is due. Says what came of it."""
+        self._label_offsets = self._label_ends()
         self._read_models()
         positions = self._replica.catch_up().positions
         if self._replica.purge_is_due():
@@ -67,9 +92,10 @@ class Retrainer:
         logger.info("Training with %d labels", len(judgements))
         proposal = retrain(self._replica.store, self._settings, judgements, self._published)
         self._schedule.note(proposal)
+        if proposal.promoted or proposal.is_candidate:
+            publish_bundle(self._cluster, proposal.model.to_bytes())
         if not proposal.promoted:
             return f"Kept the present model: {proposal.reason}"
-        publish_bundle(self._cluster, proposal.model.to_bytes())
         self._published = proposal.model
         return f"Published model {proposal.model.version}: {proposal.reason}"
 
@@ -98,7 +124,9 @@ class Retrainer:
         for message in self._unread(self._cluster.topics.models, self._models_read):
             if (bundle := self._assembler.add(message)) is not None:
                 with suppress(ModelError):
-                    self._published = Model.from_bytes(bundle)
+                    model = Model.from_bytes(bundle)
+                    # Only the store can tell whether a candidate has been approved.
+                    self._published = None if model.provenance.objection else model
 
     def _unread(self, topic: str, positions: dict[str, int]) -> Iterator[Received]:
         """Moves `positions` on. Unusable messages are the worker's to dead-letter."""

@@ -3,6 +3,7 @@
 import click
 
 from stream_er.cli.backups import backup, check, restore
+from stream_er.cli.columns import columns
 from stream_er.cli.common import Commands
 from stream_er.cli.demo import demo
 from stream_er.cli.files import export, resolve
@@ -22,7 +23,7 @@ def main() -> None:
 
 
 for command in (
-    *(demo, resolve, export, entity, search, explain, delete, purge),
+    *(demo, resolve, export, columns, entity, search, explain, delete, purge),
     *(judge, review, train, quality, model, serve, tune_blocking),
     *(backup, restore, check),
     *(worker, retrainer, produce, status, alerts, dead_letters),

@@ -1,5 +1,6 @@
 """Files in and out: `resolve` and `export`."""
 
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ import click
 
 from stream_er.cli.common import settings_option
 from stream_er.cli.stores import events_option, on_existing_store, open_store, say
+from stream_er.cli.summaries import quality_lines
 
 if TYPE_CHECKING:
     from stream_er.library import Deduplicator
@@ -35,6 +37,15 @@ def _writable(context: click.Context, option: click.Parameter, path: Path) -> Pa
     return path
 
 
+def _html_path(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    """Its ending keeps it from taking the place of a table."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter("the report's name must end in .html")
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
+
+
 def _choose_form(context: click.Context, option: click.Parameter, is_given: bool) -> None:
     """The flags of `_FORMS` reach the command as one argument, `form`."""
     if context.params.setdefault("form", None) and is_given:
@@ -48,6 +59,12 @@ def _result_options(command: Callable[..., None]) -> Callable[..., None]:
         command = click.option(
             f"--{form}", is_flag=True, expose_value=False, callback=_choose_form, help=text
         )(command)
+    command = click.option(
+        "--report",
+        callback=_html_path,
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write a report on the result, as one HTML file.",
+    )(command)
     return click.option(
         "--out",
         callback=_writable,
@@ -101,6 +118,7 @@ def resolve(
     settings_file: Path | None,
     events_file: Path | None,
     out: Path,
+    report: Path | None,
     form: str | None,
     link_only: bool | None,
     unique_sources: str | None,
@@ -124,7 +142,7 @@ def resolve(
 
     started, settings = time.monotonic(), load_settings(settings_file)
     for path in filter(Path.exists, files):
-        for option, written in ("--out", out), ("--events", events_file):
+        for option, written in ("--out", out), ("--events", events_file), ("--report", report):
             if written and written.exists() and written.samefile(path):
                 raise click.ClickException(f"{option} would overwrite the input file {path}")
             if written and path.resolve() in written.resolve().parents:
@@ -168,14 +186,31 @@ def resolve(
             )
         _warn_of_idle_rules(store)
         _write_result(store, out, form, inputs, added.keys)
+        for line in quality_lines(store.view, shlex.quote(str(state)) if state else None):
+            say(line)
+        _write_report(store, report, out)
 
 
 @click.command()
 @on_existing_store
 @_result_options
-def export(store: "Deduplicator", out: Path, form: str | None) -> None:
+def export(store: "Deduplicator", out: Path, report: Path | None, form: str | None) -> None:
     """Write source, id and entity_id for every record in a store."""
     _write_result(store, out, form)
+    _write_report(store, report, out)
+
+
+def _write_report(store: "Deduplicator", report: Path | None, out: Path) -> None:
+    if report is None:
+        return
+    from stream_er.queries.html_report import render_report
+    from stream_er.records.export import writing
+
+    if report.resolve() == out.resolve():
+        raise click.ClickException("--out and --report name one file")
+    with writing(report) as file:
+        file.write(render_report(store.matched()).encode())
+    say(f"Wrote the report to {report}.")
 
 
 def _write_result(

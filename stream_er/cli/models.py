@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_er.cli.stores import on_existing_store, say
+from stream_er.cli.stores import on_existing_store, print_json, say
+from stream_er.cli.summaries import change_lines
 
 if TYPE_CHECKING:
     from stream_er.library import Deduplicator
@@ -19,7 +20,7 @@ _bundle_option = click.option(
 
 @click.group()
 def model() -> None:
-    """List, inspect, pin and roll back models."""
+    """List, inspect, approve, pin and roll back models."""
 
 
 @model.command("list")
@@ -30,8 +31,9 @@ def list_models(store: "Deduplicator") -> None:
 
     in_use = "pinned" if store.view.pinned else "in use"
     click.echo(f"{'version':14}{'':8}{'records':>10}{'labels':>8}  reason")
-    for kept in store.models():
-        mark, lessons = in_use * (kept.version == store.model().version), kept.provenance.lessons
+    marks = {store.view.candidate_version: "waiting", store.model().version: in_use}
+    for kept in filter(None, [*store.models(), store.candidate()]):
+        mark, lessons = marks.get(kept.version, ""), kept.provenance.lessons
         counts = f"{lessons.record_count:10,}{lessons.label_count:8,}"
         note = f" (unusable: {kept.problem})" if isinstance(kept, UnusableModel) else ""
         click.echo(f"{kept.version:14}{mark:8}{counts}  {kept.provenance.reason}{note}")
@@ -60,6 +62,39 @@ def sources(store: "Deduplicator") -> None:
     from stream_er.training.reports import Survey
 
     click.echo(Survey.of(_snapshot(store, None), store.settings).source_table())
+
+
+@model.command()
+@on_existing_store
+@click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
+def preview(store: "Deduplicator", as_json: bool) -> None:
+    """Show which entities the model that waits for approval would merge or split."""
+    from stream_er.queries.previews import candidate_of
+
+    changes, candidate = store.preview(), candidate_of(store.view)
+    if as_json:
+        return print_json(changes)
+    click.echo(f"Model {candidate.version}: {candidate.provenance.reason}.")
+    for name, told in ("It", candidate.provenance), ("The one in use", store.model().provenance):
+        if told.assessment:
+            click.echo(f"{name} expects a precision of {told.assessment.precision:.2f}.")
+    click.echo("\n".join(["If it is approved:", *change_lines(store.view, changes)]))
+
+
+@model.command()
+@on_existing_store
+def approve(store: "Deduplicator") -> None:
+    """Rematch the store with the model that waits for approval."""
+    store.approve()
+    say(f"Approved model {store.model().version}.")
+
+
+@model.command()
+@on_existing_store
+def reject(store: "Deduplicator") -> None:
+    """Drop the model that waits for approval."""
+    store.reject()
+    say(f"Kept model {store.model().version}.")
 
 
 @model.command()

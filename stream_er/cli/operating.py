@@ -13,6 +13,7 @@ import click
 
 from stream_er.cli.common import settings_option
 from stream_er.cli.service import quieten_clients
+from stream_er.printing import printable
 
 if TYPE_CHECKING:
     from stream_er.settings import Settings
@@ -151,8 +152,6 @@ def _connected(settings_file: Path | None) -> Iterator[tuple["Cluster", "Setting
 
 
 def _show(line: str) -> None:
-    from stream_er_agents.logs import printable
-
     click.echo(printable(line))
 
 

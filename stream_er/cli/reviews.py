@@ -1,20 +1,17 @@
 """Teaching the model: `judge`, `review`, `train` and `quality`."""
 
-import getpass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
 
+from stream_er.cli.asking import ask
 from stream_er.cli.records import left_argument, right_argument
-from stream_er.cli.stores import on_existing_store, out_option, say
+from stream_er.cli.stores import by_option, on_existing_store, out_option, say
+from stream_er.cli.summaries import HOW_TO_DECIDE
 
 if TYPE_CHECKING:
     from stream_er.library import Deduplicator
-
-_by_option = click.option(
-    "--by", default=getpass.getuser, help="Who judged.  [default: your user name]"
-)
 
 
 @click.command()
@@ -22,7 +19,7 @@ _by_option = click.option(
 @right_argument
 @click.argument("label", type=click.Choice(["match", "distinct", "undo"]))
 @on_existing_store
-@_by_option
+@by_option
 def judge(
     store: "Deduplicator",
     left: tuple[str, str],
@@ -37,7 +34,10 @@ def judge(
 
 @click.group()
 def review() -> None:
-    """Answer uncertain pairs in a spreadsheet."""
+    """Answer uncertain pairs in the terminal or in a spreadsheet."""
+
+
+review.add_command(ask)
 
 
 @review.command("export")
@@ -57,7 +57,7 @@ def export_questions(store: "Deduplicator", count: int, out: Path) -> None:
 @review.command("import")
 @click.argument("file", type=Path)
 @on_existing_store
-@_by_option
+@by_option
 def import_answers(store: "Deduplicator", file: Path, by: str) -> None:
     """Read the answers back. Rows with an empty label are passed over."""
     from stream_er.engine.events import RefusalEvent
@@ -76,9 +76,15 @@ def import_answers(store: "Deduplicator", file: Path, by: str) -> None:
 @on_existing_store
 def train(store: "Deduplicator") -> None:
     """Retrain, and rematch the store if the new model is promoted."""
+    from stream_er.queries.summaries import expected_precision
+
     proposal = store.train()
     outcome = "Promoted" if proposal.promoted else "Kept"
     say(f"{outcome} model {store.view.model.version}: {proposal.reason}.")
+    if proposal.is_candidate:
+        say(HOW_TO_DECIDE)
+    elif precision := expected_precision(store.view):
+        say(precision)
 
 
 @click.group()

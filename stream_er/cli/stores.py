@@ -1,5 +1,6 @@
 """Opening a store for a command."""
 
+import getpass
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +21,9 @@ state_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     required=True,
     help="The store's directory.",
+)
+by_option = click.option(
+    "--by", default=getpass.getuser, help="Who judged.  [default: your user name]"
 )
 events_option = click.option(
     "--events",

@@ -17,11 +17,12 @@ from stream_er.engine.log import Entry, Expire, Rematch, Switch
 from stream_er.engine.sharding import Shards
 from stream_er.engine.view import View
 from stream_er.matching import Model
-from stream_er.matching.kept import UnusableModel, first_model
+from stream_er.matching.kept import UnusableModel, first_model, read_candidate
 from stream_er.matching.matcher import Pipeline
 from stream_er.records import Judgement, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.storage.state import read_header
 from stream_er.training.snapshot import Snapshot
 
 logger = logging.getLogger(__name__)
@@ -60,10 +61,15 @@ class RetrainingSchedule:
         store, settings = self._store, self._settings
         if self._retry_serial and self._next_serial(current) < self._retry_serial:
             return False
-        return all(
-            training.is_due(store, settings, judgements, model, for_labels=for_labels)
-            for model in ([current, self._declined] if self._declined else [current])
-        )
+
+        def has_news_for(model: Model | None) -> bool:
+            return training.is_due(store, settings, judgements, model, for_labels=for_labels)
+
+        if not has_news_for(current):
+            return False
+        header = read_header(store)
+        declined = self._declined or read_candidate(store, header.candidate if header else None)
+        return declined is None or has_news_for(declined)
 
     def note(self, proposal: training.Proposal | None) -> None:
         """Tell it what came of training: `None` if that failed."""
@@ -154,6 +160,10 @@ class Driver:
         )
         model = view.model if isinstance(view.model, Model) else first_model(self._settings)
         return [Switch(model.to_bytes(), is_fallback=True)]
+
+    def has_answers_to_learn(self) -> bool:
+        model = self.view.next_model
+        return isinstance(model, Model) and self.schedule.is_due(model)
 
     def should_retrain(self) -> bool:
         """For records, settings and upgrades. Labels wait, so that judging slows nothing else."""

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from stream_er.engine.events import Event
 from stream_er.engine.generation import BATCH, Generation, Rematching
-from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Put, Rematch, Switch
+from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Propose, Put, Rematch, Switch
 from stream_er.engine.lookahead import changes_of, is_predictable
 from stream_er.engine.reporting import Reporter
 from stream_er.engine.sharding import Shards
@@ -44,6 +44,7 @@ class Engine:
 
     resolver: Resolver
     pinned: bool
+    candidate: str | None
     pipeline: Pipeline | None = None  # matches new and rematched records, if there are no shards
     _pending: Rematching | None
     _reporter: Reporter
@@ -119,7 +120,7 @@ class Engine:
                     entry = Put(entry.record.unpack(), entry.at)
                 if self.catalog.record(row).values == entry.record.values:
                     continue
-            if arrived or not isinstance(entry, Switch | Rematch):
+            if arrived or not isinstance(entry, Switch | Propose | Rematch):
                 self._catch_up()
             arrived = False
             self._apply_alone(entry)
@@ -160,6 +161,8 @@ class Engine:
                 self._judge(entry)
             case Switch():
                 self._switch(entry)
+            case Propose():
+                self._propose(entry)
             case Rematch() if not self._newest.is_usable:
                 pass  # the old scores stay until a `Switch` brings a model
             case Rematch() if self._pending is not None:
@@ -241,6 +244,8 @@ class Engine:
             reason = f"the model {model.version} came while {self.next_model.version} is pinned"
             return self._reporter.refuse(reason, entry.origin)
         self.pinned = self.pinned if entry.pin is None else entry.pin
+        if model.version != self.next_model.version:
+            self._drop_candidate()
         if self._newest.has(model, rules):
             return
         if self._pending is not None:
@@ -252,6 +257,23 @@ class Engine:
             self._pending = Rematching(generation, self.store, self.catalog, parts=0)
             if not len(self):
                 self._promote(self._pending)
+
+    def _propose(self, entry: Propose) -> None:
+        if entry.bundle is None:
+            return self._drop_candidate()
+        try:
+            version = Model.from_bytes(entry.bundle).version
+        except ModelError as error:
+            return self._reporter.refuse(str(error), entry.origin)
+        if version not in (self.next_model.version, self.candidate):
+            self._drop_candidate()
+            state.write_bundle(self.store, version, entry.bundle)
+            self.candidate = version
+
+    def _drop_candidate(self) -> None:
+        if self.candidate and self.candidate not in self.versions:
+            state.delete_bundle(self.store, self.candidate)
+        self.candidate = None
 
     def _promote(self, rematched: Rematching) -> None:
         """TableChange every score at once, so that no entity splits only to merge again."""
@@ -294,6 +316,7 @@ class Engine:
             last_judgement=self.judgements.last_number,
             debt=self.resolver.debt,
             positions=self._positions,
+            candidate=self.candidate,
         )
 
     def _restore(self, header: state.StoreHeader) -> None:
@@ -307,6 +330,7 @@ class Engine:
             self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
         self._positions = header.positions
         self.versions, self.pinned = header.versions, header.pinned
+        self.candidate = header.candidate
         self.resolver = Resolver(self.active.rival_weights, header.last_entity, header.debt)
         matched = np.arange(self.active.next_row)
         self.active.describe(self.resolver, matched)

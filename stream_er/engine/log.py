@@ -56,6 +56,15 @@ class Switch(_Entry, frozen=True):
     is_fallback: bool = False
 
 
+class Propose(_Entry, frozen=True):
+    """Keep a model as the candidate for approval, in place of any other. `None` keeps none.
+
+    It decides nothing until a `Switch` brings it. A switch to any other model drops it.
+    """
+
+    bundle: bytes | None = None
+
+
 class Rematch(_Entry, frozen=True):
     """Match the next `count` waiting records. With none waiting it does nothing."""
 
@@ -68,4 +77,4 @@ class Expire(_Entry, frozen=True):
     before: float
 
 
-Entry = Put | Load | Delete | Judge | Switch | Rematch | Expire
+Entry = Put | Load | Delete | Judge | Switch | Propose | Rematch | Expire

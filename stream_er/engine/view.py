@@ -12,7 +12,7 @@ from stream_er.entities.graph import OPEN_REVIEWS
 from stream_er.errors import ModelError
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.kept import KeptModel, read_model
+from stream_er.matching.kept import KeptModel, read_candidate, read_model
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.storage import state
 from stream_er.training.snapshot import Snapshot
@@ -142,6 +142,15 @@ class View:
     def next_model(self) -> KeptModel:
         """Differs from `model` during a rematch."""
         return self._engine.next_model
+
+    @property
+    def candidate(self) -> Model | None:
+        """The trained model that waits for approval."""
+        return read_candidate(self._engine.store, self._engine.candidate)
+
+    @property
+    def candidate_version(self) -> str | None:
+        return self._engine.candidate
 
     @property
     def rules(self) -> Rules:

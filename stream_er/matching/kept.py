@@ -57,12 +57,21 @@ def read_model(store: Store, version: str) -> KeptModel:
     except NewerModelError:
         raise
     except ModelError as error:
-        provenance = Provenance(reason="unknown")
-        with suppress(ModelError):
-            provenance = read_bundle(bundle, _Described).provenance
         problem = str(error) if bundle else "the store has lost the model"
         is_outdated = isinstance(error, OutdatedModelError)
-        return UnusableModel(version, provenance, problem, is_outdated, bundle)
+        return UnusableModel(version, read_provenance(bundle), problem, is_outdated, bundle)
+
+
+def read_provenance(bundle: bytes) -> Provenance:
+    with suppress(ModelError):
+        return read_bundle(bundle, _Described).provenance
+    return Provenance(reason="unknown")
+
+
+def read_candidate(store: Store, version: str | None) -> Model | None:
+    """One that this release cannot use is no candidate."""
+    model = read_model(store, version) if version else None
+    return model if isinstance(model, Model) else None
 
 
 def usable(model: KeptModel) -> Model:

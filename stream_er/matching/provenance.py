@@ -56,11 +56,18 @@ class Lessons(msgspec.Struct, frozen=True):
 
 
 class LabelCheck(msgspec.Struct, frozen=True):
-    """Errors on labels that neither the model nor its predecessor had learned from."""
+    """A model against its predecessor, by labels that neither had learned from."""
 
     label_count: int
+    # On those labels. They are the hardest pairs for the new model, so they flatter the old one.
     errors: int
     predecessor_errors: int
+    # Among the sample's other pairs. How many are false is an estimate.
+    added_links: int = 0
+    added_false: int = 0
+    dropped_links: int = 0
+    dropped_false: int = 0
+    is_worse: bool = False  # clearly, with a false match counting as two missed ones
 
 
 class Assessment(msgspec.Struct, frozen=True):
@@ -82,5 +89,6 @@ class Provenance(msgspec.Struct, frozen=True):
     algorithm: str = ""  # that learned from the labels
     check: LabelCheck | None = None
     assessment: Assessment | None = None
+    objection: str = ""  # why it needed a person's approval
     # The share of the store's words that it knew, against which drift shows.
     familiarity: float = 0.0

@@ -55,7 +55,7 @@ def confidences(view: View) -> Array:
     for best, among in (inside, ours == theirs), (outside, ours != theirs):
         for end in ends:
             np.maximum.at(best, end[among], chances[among])
-    return np.where(_entity_sizes(view) > 1, inside, 1 - outside).round(4)
+    return np.where(entity_sizes(view) > 1, inside, 1 - outside).round(4)
 
 
 def records_with_values(
@@ -81,7 +81,7 @@ def records_with_values(
         yield from zip(others.data, (r.values for r in _records(view, others)), strict=True)
 
     columns = _in_order(cells for _, cells in cells_by_row())
-    facts = view.entities.data, _entity_sizes(view).data, confidences(view).data
+    facts = view.entities.data, entity_sizes(view).data, confidences(view).data
 
     def line(row: int, cells: _Cells) -> list[Any]:
         key, (entity, size, confidence) = view.keys[row], (fact[row] for fact in facts)
@@ -200,7 +200,7 @@ def _compared(
     return [f"{verdict}: {', '.join(columns)}" for verdict, columns in verdicts.items() if columns]
 
 
-def _entity_sizes(view: View) -> Array:
+def entity_sizes(view: View) -> Array:
     """By row."""
     entities = view.entities
     return np.bincount(entities[view.live_rows()], minlength=view.last_entity + 1)[entities]

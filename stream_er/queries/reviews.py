@@ -26,6 +26,9 @@ _WHOLE_STORE = 8000  # records, up to which none is left out
 # Of a larger one: records at random, candidates of each, and stored pairs of each of two sorts.
 _RANDOM_RECORDS, _PARTNERS, _STORED_PAIRS = 1200, 2, 1000
 _STALE_SHARE = 0.1  # of records that came or changed since the sample was drawn
+# Answers have stopped helping if the last few changed next to none of the sample's links, and
+# each was given at least this chance beforehand.
+_LAST_ANSWERS, _FEW_CHANGES, _NO_SURPRISE = 10, 0.01, 0.1
 
 
 class Question(msgspec.Struct, frozen=True):
@@ -72,6 +75,19 @@ class ActiveLearner:
             for score in posterior.scores[chosen].clip(-25, 25)
         ]
         return list(map(Question, view.records(b[chosen]), view.records(a[chosen]), scores))
+
+    def has_learned_enough(self, view: View) -> bool:
+        judgements = sorted(view.judgements(), key=lambda judgement: judgement.at)
+        if len(judgements) < _LAST_ANSWERS:
+            return False
+        sample, last = self._sample_for(view, judgements), judgements[-_LAST_ANSWERS:]
+        before, now = sample.fit(judgements[:-_LAST_ANSWERS]), sample.fit(judgements)
+        chances = before.chances(sample.find(last))
+        foreseen = np.where([item.label == "match" for item in last], chances, 1 - chances)
+        is_changed = (before.scores >= 0) != (now.scores >= 0)
+        is_changed[sample.find(judgements)] = False
+        is_steady = is_changed.sum() <= _FEW_CHANGES * (now.scores >= 0).sum()
+        return bool(is_steady and foreseen.min() >= _NO_SURPRISE)
 
     def posterior(self, view: View, judgements: Sequence[Judgement]) -> tuple[Dataset, Posterior]:
         """What some of the store's judgements teach about the sample."""

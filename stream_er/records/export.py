@@ -53,7 +53,7 @@ def write_table(path: Path, header: Sequence[str], rows: _Rows) -> None:
 def write_csv(path: Path | str, header: Sequence[str], rows: _Rows) -> None:
     """Writes UTF-8 to `path`, or to standard output for `-`. A failure keeps the old file."""
     path, table = Path(path), chain([header], rows)
-    with _writing(path) as file:
+    with writing(path) as file:
         if codec := _CODECS.get(path.suffix.lower()):
             import pyarrow as pa
 
@@ -80,7 +80,7 @@ def _write_workbook(path: Path, header: Sequence[str], rows: _Rows) -> None:
 
     packed = BytesIO()
     # The rows wait in a folder of our own, so that a failure leaves none of them behind.
-    with _writing(path) as file, TemporaryDirectory() as scratch:
+    with writing(path) as file, TemporaryDirectory() as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         try:
             with xlsxwriter.Workbook(packed, options) as book:
@@ -162,7 +162,7 @@ def _write_parquet(path: Path, header: Sequence[str], rows: _Rows) -> None:
     while part := list(islice(unread, _PART)):
         for parts, cells in zip(columns, zip(*part, strict=True), strict=True):
             parts.append(as_array(cells))
-    with _writing(path) as file:
+    with writing(path) as file:
         pq.write_table(pa.table(list(map(joined, columns)), names=list(header)), file)
 
 
@@ -171,7 +171,7 @@ def _text(cell: Any) -> str:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[BinaryIO]:
+def writing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole. Errors name `path`."""
     try:
         if str(path) in ("-", "/dev/stdout"):

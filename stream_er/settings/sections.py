@@ -29,6 +29,10 @@ class ModelSettings(_Section, frozen=True):
     kinds: dict[str, str] = {}
     # Keep the present model, unless `train` is asked for.
     pinned: bool = False
+    # A new model that expects less precision waits for approval.
+    min_precision: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    # Every new model waits for approval.
+    needs_approval: bool = False
 
 
 Family = Literal["minhash", "sign_projection", "bucketed_projection"]

@@ -51,6 +51,7 @@ class StoreHeader(msgspec.Struct):
     last_judgement: int = 0
     debt: int = 0  # see `entities.arrivals`
     positions: dict[str, int] = {}  # the last offset applied, by stream
+    candidate: str | None = None  # the version that waits for approval
 
 
 encode = msgspec.msgpack.Encoder(order="deterministic").encode

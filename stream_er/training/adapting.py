@@ -75,8 +75,8 @@ def adapt(
             if model.encoder.siamese:  # it has learned the answers that are to check it
                 blind, pairs = sample.without_answers(inherited, ~is_fresh)
                 learner = Learner(pairs, blind.classifier, blind.rival_weights)
-            its_dataset = Dataset.of(shuffled, current.encoder, current.bands, rules, 0, judgements)
-            is_earned, check = compare_on_labels(learner, current, its_dataset, is_fresh)
+            check = compare_on_labels(learner, current, shuffled, rules, is_fresh)
+            is_earned = not check.is_worse
     if training.classifier == "ensemble":
         from stream_er.methods.ensemble.teaching import with_ensemble
 

@@ -15,13 +15,19 @@ def probability(log_odds: Array) -> Array:
     return (1 + np.tanh(log_odds / 2)) / 2
 
 
-def fit_logistic(inputs: Array, labels: Array, weights: Array | None, penalties: Array) -> Array:
+def fit_logistic(
+    inputs: Array,
+    labels: Array,
+    weights: Array | None,
+    penalties: Array,
+    offsets: Array | float = 0,
+) -> Array:
     """The coefficients `c` that minimise the weighted log loss plus `penalties @ c**2 / 2`."""
     precision = inputs.dtype  # the large products keep it, which halves their cost in float32
     weights = np.ones(len(labels)) if weights is None else weights
 
     def assess(coefficients: Array) -> tuple[float, Array]:
-        log_odds = (inputs @ coefficients.astype(precision)).astype(float)
+        log_odds = (inputs @ coefficients.astype(precision)).astype(float) + offsets
         errors = np.logaddexp(0, log_odds) - labels * log_odds
         return weights @ errors + penalties @ coefficients**2 / 2, probability(log_odds)
 

@@ -14,6 +14,7 @@ from stream_er.records import Judgement
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.training.adapting import adapt
+from stream_er.training.promotion import describe_check, objection
 from stream_er.training.requirements import check_requirements
 from stream_er.training.schedule import news
 from stream_er.training.snapshot import Snapshot
@@ -24,6 +25,7 @@ class Proposal:
     model: Model
     promoted: bool
     reason: str
+    is_candidate: bool = False  # not promoted, but kept for a person to approve
 
 
 def retrain(
@@ -59,10 +61,12 @@ def retrain(
         return Proposal(current, False, f"training failed, as {error}")
     reason = news(snapshot, settings) or "the records changed"
     if check := model.provenance.check:
-        reason += (
-            f"; on {check.label_count} unseen labels the new model made {check.errors} errors, "
-            f"and the one before {check.predecessor_errors}"
-        )
-    provenance = structs.replace(model.provenance, reason=reason)
-    number = snapshot.last_model_number + 1
-    return Proposal(replace(model, number=number, provenance=provenance), is_earned, reason)
+        reason += f"; {describe_check(check)}"
+    held = objection(model.provenance, settings.model) or ("" if is_earned else "it does worse")
+    if snapshot.awaits_successor:  # the alternative is the starter, which nobody approved either
+        held = ""
+    provenance = structs.replace(model.provenance, reason=reason, objection=held)
+    model = replace(model, number=snapshot.last_model_number + 1, provenance=provenance)
+    if held:
+        reason += f"; model {model.version} waits for approval, as {held}"
+    return Proposal(model, not held, reason, is_candidate=bool(held))

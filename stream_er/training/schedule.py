@@ -14,6 +14,12 @@ from stream_er.training.snapshot import RECENT, Snapshot
 _GROWTH = 1.3
 _MIN_STRANGERS = 20  # recent records with a column that the model has not seen
 _DRIFT = 0.6  # of the share of known words that the model's own records had
+_ROUND, _PAUSE_SECONDS = 10, 8
+
+
+def is_round_over(answers: int, quiet_seconds: float) -> bool:
+    """Whether a service should learn from the latest answers now, and not wait for more."""
+    return answers >= _ROUND or (answers > 0 and quiet_seconds >= _PAUSE_SECONDS)
 
 
 def is_due(

@@ -45,8 +45,11 @@ class Backend(ABC):
     async def judge(self, judgements: Sequence[Judgement]) -> bool: ...
 
     @abstractmethod
-    async def pin(self, bundle: bytes) -> bool:
-        """Switch to this model, and stop adapting unasked."""
+    async def use(self, bundle: bytes, *, pin: bool) -> bool:
+        """Switch to this model. With `pin`, stop adapting unasked."""
+
+    @abstractmethod
+    async def drop_candidate(self) -> bool: ...
 
     @abstractmethod
     async def retrain(self) -> None:

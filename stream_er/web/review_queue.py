@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from stream_er.engine import View
@@ -11,8 +11,6 @@ from stream_er.records import RecordKey
 from stream_er.web.backend import Backend, CachedQuery
 
 Pair = tuple[RecordKey, RecordKey]
-
-_SPARE_QUESTIONS = 200
 
 
 @dataclass
@@ -27,13 +25,12 @@ class ReviewQueue:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._reviewers: dict[str, _Reviewer] = {}
-        self._wanted = _SPARE_QUESTIONS
         self._learner = ActiveLearner()
-        self._ranking = CachedQuery(backend, self._rank)
+        self._enough = CachedQuery(backend, self._learner.has_learned_enough)
         self._assigning = asyncio.Lock()
 
     async def next_pair(self, name: str, skip: Pair | None = None) -> Pair | None:
-        """The reviewer's unanswered pair, or else the most useful one that nobody holds."""
+        """The reviewer's unanswered pair, one that another skipped, or the most useful free one."""
         async with self._assigning:
             reviewer = self._check_in(name)
             if skip and (skipped := _spelled(*skip)) in reviewer.held:
@@ -42,16 +39,14 @@ class ReviewQueue:
             if pair := await self._first_open(reviewer.held):
                 return pair
             taken = reviewer.skipped.union(*(other.held for other in self._reviewers.values()))
-            self._wanted = len(taken) + _SPARE_QUESTIONS
-            for _ in range(2):
-                ranking = await self._ranking.get()
-                if pair := await self._first_open([p for p in ranking if p not in taken]):
-                    reviewer.held.append(pair)
-                    return pair
-                if len(ranking) < _SPARE_QUESTIONS:
-                    break
-                self._ranking.expire()  # it is used up, and the store has more
-            return None
+            passed = set[Pair]().union(*(other.skipped for other in self._reviewers.values()))
+            pair = await self._first_open(sorted(passed - taken))
+            if pair := pair or await self._backend.read(lambda v: self._most_useful(v, taken)):
+                reviewer.held.append(pair)
+            return pair
+
+    async def has_learned_enough(self) -> bool:
+        return await self._enough.get()
 
     def _check_in(self, name: str) -> _Reviewer:
         now = time.monotonic()
@@ -63,18 +58,17 @@ class ReviewQueue:
     async def _first_open(self, pairs: list[Pair]) -> Pair | None:
         return await self._backend.read(lambda view: next(_open(view, pairs), None))
 
-    def _rank(self, view: View) -> list[Pair]:
-        """Keys only, so that a deleted record's values are not kept here."""
-        return [
-            _spelled(q.left.key, q.right.key) for q in self._learner.questions(view, self._wanted)
-        ]
+    def _most_useful(self, view: View, taken: set[Pair]) -> Pair | None:
+        """In the light of every answer so far."""
+        questions = self._learner.questions(view, 1, list(_open(view, taken)))
+        return next((_spelled(q.left.key, q.right.key) for q in questions), None)
 
 
 def _spelled(a: RecordKey, b: RecordKey) -> Pair:
     return min(a, b), max(a, b)
 
 
-def _open(view: View, pairs: list[Pair]) -> Iterator[Pair]:
+def _open(view: View, pairs: Iterable[Pair]) -> Iterator[Pair]:
     rows = view.row_by_key
     for left, right in pairs:
         if left in rows and right in rows and right not in view.judgements_of(left):

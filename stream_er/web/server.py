@@ -31,7 +31,7 @@ _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
 async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[str]:
     """Gives the URL. With `any_port`, a free port stands in for one that is taken."""
     service, settings = Service(backend), backend.settings.web
-    tasks = [asyncio.create_task(service.throughput.run())]
+    tasks = [asyncio.create_task(work.run()) for work in (service.throughput, service.previews)]
     if settings.webhook_url:
         tasks.append(asyncio.create_task(Webhook(settings, backend.activity).run()))
     try:

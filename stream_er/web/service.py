@@ -6,14 +6,17 @@ from collections import deque
 from contextlib import suppress
 from functools import partial
 
-from stream_er.errors import StreamErError
+from stream_er.errors import StreamErError, UnavailableError
+from stream_er.queries.previews import EntityChanges
+from stream_er.web import jobs
 from stream_er.web.backend import Backend, CachedQuery
 from stream_er.web.review_queue import ReviewQueue
 from stream_er.web.views.statistics import store_statistics
-from stream_er.web.views.versions import Version, describe_version
+from stream_er.web.views.versions import Version, describe_candidate, describe_version
 
 INTERVAL_SECONDS = 5
 _KEPT = 60
+_POLL_SECONDS = 5
 
 
 class Throughput:
@@ -38,12 +41,43 @@ class Throughput:
         self._last = stored, now
 
 
+class Previews:
+    """Runs one preview at a time. Its result is given once, as the store moves on."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._jobs: asyncio.Queue[asyncio.Future[EntityChanges]] = asyncio.Queue()
+        self._asked: dict[str, asyncio.Future[EntityChanges]] = {}
+
+    async def run(self) -> None:
+        while True:
+            result = await self._jobs.get()
+            try:
+                store = await self._backend.read(lambda view: view.snapshot().store)
+                result.set_result(await jobs.preview(store, self._backend.settings))
+            except (StreamErError, OSError) as error:
+                result.set_exception(UnavailableError(f"the preview failed: {error}"))
+
+    async def poll(self, version: str) -> EntityChanges | None:
+        if version not in self._asked:
+            self._asked = {version: asyncio.get_running_loop().create_future()}
+            self._jobs.put_nowait(self._asked[version])
+        result = self._asked[version]
+        await asyncio.wait([result], timeout=_POLL_SECONDS)
+        if not result.done():
+            return None
+        self._asked.pop(version, None)
+        return result.result()
+
+
 class Service:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.settings = backend.settings
         self.review_queue = ReviewQueue(backend)
         self.throughput = Throughput(backend)
+        self.previews = Previews(backend)
+        self._candidate: Version | None = None
         self.statistics = CachedQuery(backend, partial(store_statistics, settings=self.settings))
         self._versions: dict[tuple[str, int], Version | None] = {}
 
@@ -58,3 +92,9 @@ class Service:
             )
         self._versions = known
         return [version for version in known.values() if version]
+
+    async def candidate(self) -> Version | None:
+        version = await self.backend.read(lambda view: view.candidate_version)
+        if version != (self._candidate.version if self._candidate else None):
+            self._candidate = await self.backend.read(describe_candidate)
+        return self._candidate

@@ -6,7 +6,16 @@ import socket
 from playwright.sync_api import expect
 
 from stream_er.synthetic import people
-from tests.web.harness import ADA, MARKUP, Client, chromium, key, visiting
+from tests.web.harness import (
+    ADA,
+    MARKUP,
+    Client,
+    answer_reviews,
+    chromium,
+    key,
+    preview_and_approve,
+    visiting,
+)
 
 
 def client_of(worker):
@@ -88,3 +97,34 @@ def test_writes_go_through_the_topics_and_a_taken_port_stops_no_worker(service):
     assert service.messages(service.topics.dead_letters) == []
     assert api.get("/ready") and api.get("/api/overview")["lag"] == 0
     assert b"stream_er_stored_records 2.0" in api.send("GET", "/metrics").body
+
+
+def test_answers_are_learned_unasked_and_a_model_waits_for_approval(service):
+    generated = people(600, 7, noise=2)
+    truth = {str(record.key): entity for record, entity in generated}
+    api = client_of(service.worker(model__needs_approval=True))
+    service.send_records(record for record, _ in generated)
+    service.settle()
+
+    def candidate():
+        return api.get("/api/models")["candidate"]
+
+    # The worker's own setting holds what a retrainer without it publishes.
+    assert "Published model" in service.run("retrainer", "--once")
+    api.post("/api/models/reject", version=service.until(candidate)["version"])
+    service.until(lambda: not candidate())
+
+    # Only answers can wake it within the test's time.
+    retrainer = service.start("retrainer", kafka__retrain_seconds=3600, model__min_precision=1)
+    service.until(lambda: "No retraining is due" in retrainer.output)
+    with chromium() as browser, visiting(browser, f"{api.url}/#/review") as page:
+        answer_reviews(page, truth, 10)
+        waiting = service.until(candidate)
+        assert waiting["label_count"] == 10 and service.switched_models() == []
+        preview_and_approve(page)
+    service.settle()
+    assert service.switched_models() == [waiting["version"]] and not candidate()
+    assert not api.get("/api/models")["pinned"]
+    retrainer.stop()
+    assert "No retraining is due" in service.run("retrainer", "--once")
+    assert service.messages(service.topics.dead_letters) == []

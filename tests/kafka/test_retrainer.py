@@ -60,3 +60,13 @@ def test_a_declined_model_is_not_trained_again_on_the_same_labels(service, recor
 
     assert trained_on == [["distinct"], ["match"]]
     assert service.messages(service.topics.models) == []
+
+
+def test_the_first_answer_in_a_small_store_gives_a_model(service, records):
+    service.worker()
+    service.send_records(records[:30])
+    service.settle()
+    service.label(records[0].key, records[1].key, "distinct")
+    service.settle()
+    assert "Published model 1-" in service.run("retrainer", "--once")
+    service.until(service.switched_models)

@@ -1,6 +1,8 @@
 """Which labels check a new model, and what is said of one that does not take over."""
 
 import random
+import shutil
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +10,12 @@ import pytest
 from msgspec import structs
 
 from stream_er import Deduplicator, training
+from stream_er.errors import ModelError
+from stream_er.matching.classifier import CONSTANT
 from stream_er.settings.sections import ModelSettings, Settings
+from stream_er.storage.state import read_bundle
 from stream_er.training import retraining
+from stream_er.training.answers import Learner
 
 PINNED = Settings(model=ModelSettings(pinned=True))
 
@@ -52,3 +58,97 @@ def test_a_malformed_model_is_not_called_promoted(tmp_path, monkeypatch, caught_
         proposal = store.train()
         assert not proposal.promoted and "malformed" in proposal.reason
         assert store.model().version == starter.version
+
+
+@pytest.fixture(scope="module")
+def adapted(tmp_path_factory, make_crowd):
+    crowd, directory = make_crowd(1200, 101, noise=2), tmp_path_factory.mktemp("adapted")
+    with Deduplicator(directory) as store:
+        store.add(crowd.records)
+    return crowd, directory
+
+
+def opened(adapted, tmp_path, **model):
+    directory = shutil.copytree(adapted[1], tmp_path / "store")
+    return Deduplicator(directory, Settings(model=ModelSettings(**model)))
+
+
+def test_honest_rounds_of_answers_are_promoted(adapted, tmp_path):
+    with opened(adapted, tmp_path) as store:
+        for count in (5, 15, 50):
+            store.judge_all(adapted[0].answer(store.questions(count)))
+            assert store.train().promoted and store.candidate() is None
+
+
+def test_a_model_that_adds_false_matches_is_held_back(adapted, tmp_path, monkeypatch):
+    fit = Learner.fit
+
+    def too_eager(learner, pairs, labels):
+        posterior = fit(learner, pairs, labels)
+        head = posterior.head + 5 * np.eye(len(posterior.head))[CONSTANT]
+        return replace(posterior, head=head, scores=posterior.scores + 5)
+
+    crowd = adapted[0]
+    with opened(adapted, tmp_path) as store:
+        store.judge_all(crowd.answer(store.questions(200)))
+        before = crowd.quality(store)
+        monkeypatch.setattr(Learner, "fit", too_eager)
+        proposal = store.train()
+        assert not proposal.promoted and "more harm than good" in proposal.reason
+        assert crowd.quality(store) == before
+        store.approve()  # which shows that the check was right
+        assert crowd.quality(store).precision < before.precision - 0.02
+
+
+@pytest.mark.parametrize(("floor", "is_promoted"), [(0.3, True), (1.0, False)])
+def test_a_model_under_the_precision_floor_waits(adapted, tmp_path, floor, is_promoted):
+    with opened(adapted, tmp_path, min_precision=floor) as store:
+        store.judge_all(adapted[0].answer(store.questions(5)))
+        proposal = store.train()
+        assert proposal.promoted == is_promoted == (store.candidate() is None)
+        assert ("model.min_precision" in proposal.reason) != is_promoted
+
+
+def groups(assignments):
+    members = defaultdict(set)
+    for key, entity in assignments.items():
+        members[entity].add(key)
+    return members.values()
+
+
+def test_a_preview_changes_nothing_and_foretells_what_approval_does(adapted, tmp_path):
+    with opened(adapted, tmp_path, needs_approval=True) as store:
+        store.judge_all(adapted[0].answer(store.questions(30)))
+        serving, before = store.model().version, store.assignments()
+        assert not store.train().promoted
+    with Deduplicator(tmp_path / "store") as store:
+        files, waiting = set(store.directory.glob("*/")), store.candidate().version
+        preview = store.preview()
+        assert (store.model().version, store.assignments()) == (serving, before)
+        assert set(store.directory.glob("*/")) == files
+        store.approve()
+        after = store.assignments()
+        assert store.model().version == waiting and not store.view.pinned
+        with pytest.raises(ModelError, match="no model is waiting"):
+            store.approve()
+    assert preview.merges.count + preview.splits.count > 0
+    for changes, joined, parted in (preview.merges, after, before), (preview.splits, before, after):
+        assert changes.count == sum(len({parted[key] for key in g}) > 1 for g in groups(joined))
+        assert all(joined[a] == joined[b] and parted[a] != parted[b] for a, b in changes.examples)
+        assert len(changes.examples) == min(changes.count, 5)
+
+
+def test_a_waiting_model_is_trained_once_and_a_rejected_one_is_deleted(tmp_path, make_crowd):
+    records, settings = (
+        make_crowd(300, 3).records,
+        Settings(model=ModelSettings(needs_approval=True)),
+    )
+    stages = []
+    for _ in range(2):
+        with Deduplicator(tmp_path, settings, on_progress=lambda *at: stages.append(at)) as store:
+            store.add(records)
+            assert store.model().number == 0 and stages.count(("Training", 0, 1)) == 1
+    with Deduplicator(tmp_path, settings) as store:
+        version = store.candidate().version
+        store.reject()
+        assert store.candidate() is None and not read_bundle(store.engine.store, version)

@@ -17,7 +17,7 @@ import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 from stream_er.settings import Settings
-from stream_er.settings.sections import WebSettings
+from stream_er.settings.sections import ModelSettings, WebSettings
 from stream_er.storage import Store
 from stream_er.web.local.backend import serve_store
 
@@ -92,8 +92,9 @@ def until(condition: Callable[[], Any]) -> Any:
 
 
 @contextmanager
-def served(directory: Path, **web: Any) -> Iterator[Client]:
-    settings, started = Settings(web=WebSettings(port=0, **web)), queue.Queue()
+def served(directory: Path, model: Any = None, **web: Any) -> Iterator[Client]:
+    settings = Settings(model=ModelSettings(**model or {}), web=WebSettings(port=0, **web))
+    started = queue.Queue()
 
     async def run() -> None:
         task, loop = asyncio.current_task(), asyncio.get_running_loop()
@@ -136,3 +137,26 @@ def visiting(browser: Browser, url: str) -> Iterator[Page]:
         yield page
     assert errors == []
     assert all(address.startswith(url.partition("#")[0]) for address in asked)
+
+
+def answer_reviews(page: Page, truth: dict[str, str], count: int) -> None:
+    records = page.locator("thead a[href*='?source=']")
+    expect(records).to_have_count(2)
+    for _ in range(count):
+        left, right = records.all_inner_texts()
+        page.keyboard.press("m" if truth[left] == truth[right] else "d")
+        expect(records).not_to_have_text([left, right])
+
+
+def preview_and_approve(page: Page) -> None:
+    """From any page, while the starter serves and a model that expects too little waits."""
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".candidate")).to_contain_text("is under model.min_precision")
+    in_use = page.get_by_role("row").filter(has_text="in use")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator(".candidate")).to_contain_text("formed by merging")
+    expect(page.get_by_role("link", name="Compare").first).to_be_visible()
+    expect(in_use).to_contain_text("Public data sets")
+    page.get_by_role("button", name="Approve").click()
+    expect(in_use).not_to_contain_text("Public data sets")
+    expect(page.locator(".candidate")).to_have_count(0)

@@ -2,7 +2,20 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.web.harness import ADA, MARKUP, TOKEN, key, served, visiting
+from stream_er import Deduplicator
+from stream_er.queries.html_report import render_report
+from stream_er.settings.sections import ModelSettings, Settings
+from stream_er.synthetic import people
+from tests.web.harness import (
+    ADA,
+    MARKUP,
+    TOKEN,
+    answer_reviews,
+    key,
+    preview_and_approve,
+    served,
+    visiting,
+)
 
 
 def test_reviews_are_answered_skipped_and_undone_from_the_keyboard(api, browser):
@@ -102,3 +115,40 @@ def test_another_origins_page_can_neither_read_nor_post(api, browser, tmp_path):
     )
     assert outcomes == ["rejected"] * 3
     assert api.get("/api/overview")["records"] == 400
+
+
+TRUTH = {str(record.key): entity for record, entity in people(400, 7, noise=2)}
+
+
+def test_answers_reach_the_model_with_no_button(api, browser):
+    with visiting(browser, f"{api.url}/#/review") as page:
+        answer_reviews(page, TRUTH, 3)
+        expect(page.locator(".learned")).to_contain_text("has learned from 3 answers")
+        expect(page.locator(".learned")).to_contain_text(re.compile(r"precision \S+% \(\S+% to"))
+
+
+def test_a_model_under_the_floor_is_previewed_and_approved(state, browser):
+    with served(state, {"min_precision": 1.0}) as api, visiting(browser, api.url) as page:
+        page.get_by_role("button", name="Retrain").click()
+        page.get_by_role("button", name="Reject").click()
+        expect(page.locator(".candidate")).to_have_count(0)
+        page.get_by_role("link", name="Review", exact=True).click()
+        answer_reviews(page, TRUTH, 10)
+        expect(page.locator(".learned")).to_contain_text("waits for approval")
+        assert api.send("POST", "/api/models/approve", {"version": "1-0"}).status == 404
+        preview_and_approve(page)
+
+
+def test_the_report_stands_alone_and_markup_stays_text(state, browser, tmp_path):
+    with Deduplicator(state, Settings(model=ModelSettings(pinned=True))) as store:
+        store.add(ADA | {"id": str(n), MARKUP: MARKUP} for n in range(30))
+        entities = len(set(store.assignments().values()))
+        (tmp_path / "report.html").write_text(render_report(store.view), "utf-8")
+    with visiting(browser, (tmp_path / "report.html").as_uri()) as page:
+        expect(page.locator(".figures")).to_contain_text(f"430 records {entities} entities")
+        sizes = page.locator(".bars").first.locator("td.number").all_inner_texts()
+        assert sum(map(int, sizes)) == entities
+        expect(page.locator("#largest h3").first).to_contain_text("30 records, 5 shown")
+        expect(page.locator("#largest td", has_text=MARKUP)).to_have_count(5)
+        expect(page.locator("#columns td", has_text=MARKUP)).to_have_count(1)
+        assert page.locator("img, b, script").count() == 0

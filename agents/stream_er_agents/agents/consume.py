@@ -7,9 +7,11 @@ with its offset. Nothing here depends on a model or on the store.
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 from stream_er import metrics
-from stream_er.engine.log import Judge, Switch
+from stream_er.engine.log import Judge, Propose, Switch
 from stream_er.errors import InputError
+from stream_er.matching.kept import read_provenance
 from stream_er.settings import Settings
+from stream_er.training.promotion import objection
 from stream_er_agents.kafka.inputs import Fetched
 from stream_er_agents.kafka.log import Log
 from stream_er_agents.messages.chunks import Assembler
@@ -38,6 +40,7 @@ class Intake:
 
     def __init__(self, settings: Settings, positions: Mapping[str, int]) -> None:
         self._topics = Topics.under(settings.kafka.prefix)
+        self._model_settings = settings.model
         self.decoders = Decoders(settings)
         self._positions = dict(positions)
         self._bundles: dict[str, Assembler] = {}
@@ -71,7 +74,11 @@ class Intake:
         assembler = self._bundles[span.stream]
         for message in messages:
             if (bundle := assembler.add(message)) is not None:
-                span.entries.append(Switch(bundle, origin=(span.stream, message.offset)))
+                told = read_provenance(bundle)
+                kind = (
+                    Propose if told.objection or objection(told, self._model_settings) else Switch
+                )
+                span.entries.append(kind(bundle, origin=(span.stream, message.offset)))
         # Chunks wait in memory only, so a restart must read them again.
         if assembler.first_offset is not None:
             span.end = assembler.first_offset

@@ -12,6 +12,7 @@ import msgspec
 
 from stream_er.errors import StoreError
 from stream_er.storage import Store
+from stream_er.storage.copies import remove_stale_copies
 from stream_er.storage.store import CATCHING_UP_KEY
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.kafka.cluster import Cluster
@@ -38,6 +39,7 @@ class Replica:
 
     def __init__(self, store: Store, cluster: Cluster) -> None:
         self.store = store
+        remove_stale_copies(store)
         self.stream = cluster.stream(cluster.topics.changelog)
         self._cluster = cluster
         config = cluster.config(self.stream.topic)

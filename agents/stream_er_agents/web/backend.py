@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 
 from stream_er.engine import View
 from stream_er.engine.events import Event
-from stream_er.engine.log import Switch
+from stream_er.engine.log import Propose, Switch
 from stream_er.errors import InputError, UnavailableError
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
@@ -70,15 +70,18 @@ class KafkaBackend(Backend):
         labels = [(b"console", msgspec.json.encode(judgement)) for judgement in judgements]
         return await self._publish(self._topics.labels, labels)
 
-    async def pin(self, bundle: bytes) -> bool:
+    async def use(self, bundle: bytes, *, pin: bool) -> bool:
         self.training = Training()
-        applied = await self._control(Switch(bundle, pin=True))
+        applied = await self._control(Switch(bundle, pin=pin))
         # The retrainer takes the topic's last model as the one that a new model must beat.
         async with _within(_ANSWER_SECONDS):
             await asyncio.shield(
                 clients.deliver(self._sender, self._topics.models, chunks.split(bundle))
             )
         return applied
+
+    async def drop_candidate(self) -> bool:
+        return await self._control(Propose())
 
     async def retrain(self) -> None:
         await self._control(Switch(pin=False))
@@ -105,7 +108,7 @@ class KafkaBackend(Backend):
 
         return await self._wait_until(is_applied)
 
-    async def _control(self, entry: Switch) -> bool:
+    async def _control(self, entry: Switch | Propose) -> bool:
         """No input topic can say "pin", so it joins the worker's own entries in the log."""
         async with _within(_ANSWER_SECONDS):
             # Shielded, or a timeout could leave half a frame in the log.

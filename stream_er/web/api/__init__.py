@@ -1,6 +1,6 @@
 """The API's endpoints. Their types and docstrings are also its OpenAPI document."""
 
-from stream_er.web.api import entities, operations, records, reviews
+from stream_er.web.api import candidates, entities, operations, records, reviews
 from stream_er.web.api.endpoint import Endpoint
 
 ENDPOINTS = (
@@ -19,6 +19,9 @@ ENDPOINTS = (
     Endpoint("GET", "/api/models", operations.models),
     Endpoint("POST", "/api/models/retrain", operations.retrain),
     Endpoint("POST", "/api/models/rollback", operations.rollback),
+    Endpoint("POST", "/api/models/preview", candidates.preview),
+    Endpoint("POST", "/api/models/approve", candidates.approve),
+    Endpoint("POST", "/api/models/reject", candidates.reject),
     Endpoint("GET", "/health", operations.health),
     Endpoint("GET", "/ready", operations.ready),
 )

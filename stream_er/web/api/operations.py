@@ -31,6 +31,7 @@ class Models(msgspec.Struct, frozen=True):
     pinned: bool
     training: Training
     versions: list[Version]  # newest first
+    candidate: Version | None  # waits for approval
 
 
 class KeptVersion(RequestBody, frozen=True):
@@ -54,11 +55,12 @@ async def overview(service: Service, request: RequestBody) -> Overview:
 async def models(service: Service, request: RequestBody) -> Models:
     """The kept models with their estimated quality, and any training under way."""
     training, versions = service.backend.training, await service.versions()
+    candidate = await service.candidate()
 
     def report(view: View) -> Models:
         pinned = view.pinned or service.settings.model.pinned
         in_use, following = view.model.version, view.next_model.version
-        return Models(in_use, following, view.waiting, pinned, training, versions)
+        return Models(in_use, following, view.waiting, pinned, training, versions, candidate)
 
     return await service.backend.read(report)
 
@@ -77,7 +79,7 @@ async def rollback(service: Service, request: KeptVersion) -> Written:
             raise UnknownRecordError(f"the store keeps no such model: it has {view.versions}")
         return usable(view.kept_model(request.version)).to_bytes()
 
-    return Written(await service.backend.pin(await service.backend.read(bundle)))
+    return Written(await service.backend.use(await service.backend.read(bundle), pin=True))
 
 
 async def health(service: Service, request: RequestBody) -> Health:

@@ -20,6 +20,7 @@ class Turn(RequestBody, frozen=True):
 
 class Review(msgspec.Struct, frozen=True):
     pair: pairs.Comparison | None
+    has_learned_enough: bool = False  # more answers have stopped helping
 
 
 async def judge(service: Service, request: NewJudgement) -> Written:
@@ -39,4 +40,5 @@ async def next_review(service: Service, request: Turn) -> Review:
     pair = await service.review_queue.next_pair(request.reviewer, skip)
     if pair is None:
         return Review(None)
-    return Review(await service.backend.read(lambda view: pairs.compare(view, *pair)))
+    comparison = await service.backend.read(lambda view: pairs.compare(view, *pair))
+    return Review(comparison, await service.review_queue.has_learned_enough())

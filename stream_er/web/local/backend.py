@@ -9,18 +9,20 @@ from stream_er import metrics
 from stream_er.engine import Driver, View
 from stream_er.engine.driver import refusal_among
 from stream_er.engine.events import Event
-from stream_er.engine.log import Delete, Entry, Judge, Put, Rematch, Switch
+from stream_er.engine.log import Delete, Entry, Judge, Propose, Put, Rematch, Switch
 from stream_er.errors import StreamErError
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.storage.copies import remove_stale_copies
+from stream_er.training.schedule import is_round_over
+from stream_er.web import jobs
 from stream_er.web.backend import Backend, T, Training
 from stream_er.web.guards import log_failure
-from stream_er.web.local import trainer
 from stream_er.web.server import serving
 
 _REMATCH_STEP = 500  # a request waits for at most one step
-_CHECK_SECONDS = 30
+_CHECK_SECONDS, _ANSWER_CHECK_SECONDS = 30, 0.5
 
 
 class LocalBackend(Backend):
@@ -31,11 +33,12 @@ class LocalBackend(Backend):
         self._store, self._thread = store, thread
         self._driver = Driver(store, settings)
         self._lag = 0
+        self._new_answers, self._answered_at = 0, 0.0
         self._switched = asyncio.Event()
         self._retrain_asked = asyncio.Event()
 
     async def start(self) -> None:
-        trainer.remove_copy(self._store)
+        remove_stale_copies(self._store)
         await self._apply(await self._in_thread(self._driver.upgrade))
         if self.settings.rules != Rules():
             await self._apply([Switch(rules=self.settings.rules)])
@@ -49,6 +52,7 @@ class LocalBackend(Backend):
     async def run(self) -> None:
         """The background work, until it is cancelled."""
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_learning())
             for work in (self._keep_matching, self._keep_training, self._keep_checking):
                 tasks.create_task(work())
 
@@ -63,11 +67,19 @@ class LocalBackend(Backend):
         return await self._write([Delete(key)])
 
     async def judge(self, judgements: Sequence[Judgement]) -> bool:
-        return await self._write(list(map(Judge, judgements)))
-
-    async def pin(self, bundle: bytes) -> bool:
-        await self._switch(Switch(bundle, pin=True))
+        await self._write(list(map(Judge, judgements)))
+        self._new_answers += len(judgements)
+        self._answered_at = time.monotonic()
         return True
+
+    async def use(self, bundle: bytes, *, pin: bool) -> bool:
+        self.training = Training(running=self.training.running)
+        await self._switch(Switch(bundle, pin=pin))
+        return True
+
+    async def drop_candidate(self) -> bool:
+        self.training = Training(running=self.training.running)
+        return await self._write([Propose()])
 
     async def retrain(self) -> None:
         await self._switch(Switch(pin=False))
@@ -91,6 +103,17 @@ class LocalBackend(Backend):
             self._retrain_asked.clear()
             self.training = Training(note=note)
 
+    async def _keep_learning(self) -> None:
+        """A rematch under way ends first, or steady answers could keep any from ending."""
+        while True:
+            await asyncio.sleep(_ANSWER_CHECK_SECONDS)
+            is_over = is_round_over(self._new_answers, time.monotonic() - self._answered_at)
+            if not is_over or self.training.running or await self.read(lambda v: v.rematching):
+                continue
+            self._new_answers = 0
+            if await self._in_thread(self._driver.has_answers_to_learn):
+                self._ask_for_training()
+
     async def _keep_checking(self) -> None:
         while True:
             if expiry := await self._in_thread(self._driver.expiry):
@@ -102,12 +125,14 @@ class LocalBackend(Backend):
     async def _train(self) -> str:
         """Says what came of it."""
         try:
-            proposal = await trainer.train(self._store, self.settings)
+            proposal = await jobs.train(self._store, self.settings)
         except (StreamErError, OSError) as error:
             log_failure("Training", error)
             await self._in_thread(lambda: self._driver.schedule.note(None))
             return f"Training failed: {error}"
         await self._in_thread(lambda: self._driver.schedule.note(proposal))
+        if proposal.is_candidate:
+            await self._apply([Propose(proposal.model.to_bytes())])
         if not proposal.promoted:
             return f"Kept the present model: {proposal.reason}."
         if refusal := refusal_among(await self._switch(Switch(proposal.model.to_bytes()))):

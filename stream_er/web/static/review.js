@@ -1,8 +1,11 @@
 // One pair at a time, answered from the keyboard.
 
-import { judge, post } from "./api.js";
+import { get, judge, pause, post } from "./api.js";
 import { comparison } from "./comparison.js";
 import { button, entityLink, fill, h, heading, notice, percent, plural, recordLink, toast } from "./dom.js";
+import { expectedPrecision } from "./models.js";
+
+const REFRESH_MS = 2000;
 
 // The server keeps a pair for this id. It is stored only across a reload, or a duplicated tab
 // would share it.
@@ -13,10 +16,12 @@ const answered = [];
 
 export async function reviewPage(root, query, signal) {
   let pair;
+  let enough;
   let busy = false;
+  const learned = h("p.muted.learned");
 
   async function load(skip) {
-    pair = (await post("reviews/next", { reviewer, skip })).pair;
+    ({ pair, has_learned_enough: enough } = await post("reviews/next", { reviewer, skip }));
   }
 
   async function answer(label) {
@@ -60,9 +65,11 @@ export async function reviewPage(root, query, signal) {
       "Every pair is answered, skipped or with another reviewer. More come as records arrive.",
       button("", "Look again", () => perform(load)));
     fill(root,
-      heading("Review", "The most useful pairs come first. An answer outranks any score, and teaches the next model.",
+      heading("Review", "The most useful pairs come first. Each answer picks the next question, and the model retrains by itself.",
         h("span.tag", `${plural(answered.length, "answer")} given`)),
-      h("section.card", pair ? question(pair) : nothing, h("div.answers", buttons)));
+      h("section.card", pair ? question(pair) : nothing, h("div.answers", buttons)),
+      enough && h("p.warning", "More answers have stopped helping: the last ten changed almost nothing."),
+      learned);
   }
 
   await load();
@@ -73,6 +80,20 @@ export async function reviewPage(root, query, signal) {
     const [, , , possible, action] = actions.find(([key]) => key === event.key.toLowerCase()) ?? [];
     if (possible?.()) perform(action);
   }, { signal });
+  for (; !signal.aborted; await pause(REFRESH_MS)) {
+    if (!document.hidden) await get("models").then((models) => fill(learned, progress(models)), () => {});
+  }
+}
+
+function progress({ in_use, next, pinned, training, versions, candidate }) {
+  const model = versions.find(({ version }) => version === in_use);
+  return [
+    model && `The model in use has learned from ${plural(model.label_count, "answer")}.`,
+    model?.assessment?.links && `${expectedPrecision(model.assessment)}.`,
+    (training.running || next !== in_use) && "Learning from the latest…",
+    pinned && "It is pinned, so it will not retrain.",
+    candidate && "A newer one waits for approval, in the overview.",
+  ].filter(Boolean).join(" ");
 }
 
 function question({ left, right, score, fields }) {

@@ -9,6 +9,7 @@ from stream_er.entities.graph import SCORE_SCALE
 from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel
 from stream_er.matching.matcher import Matcher
+from stream_er.matching.provenance import Assessment
 
 _SAMPLED_PAIRS = 500
 
@@ -19,6 +20,12 @@ class Checked(msgspec.Struct, frozen=True, tag_field="basis", tag="unseen_labels
     label_count: int
     errors: int
     predecessor_errors: int
+    # Among a sample's other pairs. How many are false is an estimate.
+    added_links: int
+    added_false: int
+    dropped_links: int
+    dropped_false: int
+    is_worse: bool
 
 
 class Expected(msgspec.Struct, frozen=True, tag_field="basis", tag="own_expectation"):
@@ -34,16 +41,23 @@ class Version(msgspec.Struct, frozen=True):
     record_count: int
     label_count: int
     quality: Checked | Expected | None
+    assessment: Assessment | None
+    objection: str  # why it needs, or needed, approval
 
 
 def describe_version(view: View, version: str) -> Version | None:
-    if version not in view.versions:
-        return None
-    model = view.kept_model(version)
+    return _describe(view, view.kept_model(version)) if version in view.versions else None
+
+
+def describe_candidate(view: View) -> Version | None:
+    return _describe(view, candidate) if (candidate := view.candidate) else None
+
+
+def _describe(view: View, model: KeptModel) -> Version:
     told, check = model.provenance, model.provenance.check
     quality = Checked(*msgspec.structs.astuple(check)) if check else _expectation(view, model)
-    lessons = told.lessons
-    return Version(version, told.reason, lessons.record_count, lessons.label_count, quality)
+    counts = told.lessons.record_count, told.lessons.label_count
+    return Version(model.version, told.reason, *counts, quality, told.assessment, told.objection)
 
 
 def _expectation(view: View, model: KeptModel) -> Expected | None:
