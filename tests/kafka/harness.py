@@ -81,7 +81,6 @@ class Service:
         kafka = KafkaSettings(brokers=brokers, prefix=prefix or f"test-{uuid.uuid4().hex[:8]}")
         self.settings = Settings(kafka=kafka)
         self.directory = directory
-        self.program: Iterable[str] = _PROGRAM
         self.cluster = Cluster(kafka)
         self.topics = self.cluster.topics
         self.admin = KafkaAdminClient(bootstrap_servers=brokers)
@@ -99,7 +98,7 @@ class Service:
     def start(self, *arguments: object, **settings: object) -> Command:
         kafka = self.settings.kafka
         env = environment(kafka__brokers=kafka.brokers, kafka__prefix=kafka.prefix, **settings)
-        self.commands.append(Command(arguments, env, self.directory, self.program))
+        self.commands.append(Command(arguments, env, self.directory))
         return self.commands[-1]
 
     def run(self, *arguments: object, **settings: object) -> str:

@@ -1,4 +1,4 @@
-"""A release with other features takes over the topics and stores that 0.1.0 wrote.
+"""This release, which has other features, takes over the topics and stores that 0.1.0 wrote.
 
 fixtures/make_topics.py says what they hold.
 """
@@ -34,7 +34,6 @@ def service(brokers, tmp_path):  # `brokers` checks that one can run here
         broker.running(tmp_path / "broker") as address,
         closing(Service(address, tmp_path, "released")) as service,
     ):
-        service.program = [str(HERE / "next_release.py")]
         service.until(lambda: has_loaded_its_topics(service))
         yield service
 
