@@ -7,3 +7,7 @@ def printable(text: str) -> str:
         character if character.isprintable() else character.encode("unicode_escape").decode()
         for character in text
     )
+
+
+def shortened(text: str, width: int) -> str:
+    return printable(text if len(text) <= width else f"{text[: width - 3]}...")

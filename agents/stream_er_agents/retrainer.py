@@ -16,6 +16,7 @@ from stream_er.storage import Store
 from stream_er.storage.state import read_header, read_judgements
 from stream_er.training import check_requirements, retrain
 from stream_er.training.schedule import is_round_over
+from stream_er_agents.errors import ServiceError
 from stream_er_agents.kafka.changelog import Replica
 from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.kafka.publishing import publish_bundle
@@ -55,12 +56,16 @@ class Retrainer:
         self._label_offsets = 0  # their sum, at the last check
 
     def rest(self) -> None:
-        """Until the next check, which a round of answers brings forward.
+        """Until the next check, which a round of answers brings forward."""
+        end = time.monotonic() + self._settings.kafka.retrain_seconds
+        try:
+            self._await_answers(end)
+        except ServiceError:  # Kafka may be back by then
+            time.sleep(max(0, end - time.monotonic()))
 
-        Not during a rematch, or steady answers could keep any from ending.
-        """
+    def _await_answers(self, end: float) -> None:
+        """A rematch under way ends first, or steady answers could keep any from ending."""
         answers, answered_at = 0, time.monotonic()
-        end = answered_at + self._settings.kafka.retrain_seconds
         while (left := end - time.monotonic()) > 0:
             time.sleep(min(left, _LOOK_SECONDS))
             if (count := self._label_ends() - self._label_offsets) != answers:

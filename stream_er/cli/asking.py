@@ -11,7 +11,7 @@ import click
 from stream_er.cli.stores import by_option, on_existing_store
 from stream_er.cli.summaries import candidate_lines, change_lines
 from stream_er.errors import ContradictionError
-from stream_er.printing import printable
+from stream_er.printing import printable, shortened
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -28,7 +28,7 @@ _REPLIES = {
     **dict.fromkeys(("u", "undo"), "undo"),
     **dict.fromkeys(("q", "quit"), "quit"),
 }
-_SHOWN = 400  # characters of a value
+_SHOWN = 300  # characters of a value
 _TYPO = 0.7  # the share of letters in common from which they are marked, and not whole words
 _LOOK_EVERY = 5  # answers, between two looks at whether they still help
 
@@ -150,23 +150,21 @@ def _show(store: "Deduplicator", question: "Question", number: int) -> None:
     from rich.text import Text
 
     console, records = Console(), (question.left, question.right)
-    lines: dict[str, tuple[dict[str, str], dict[str, str]]] = defaultdict(lambda: ({}, {}))
+    lines: dict[tuple[bool, str], list[dict[str, str]]] = defaultdict(lambda: [{}, {}])
     for side, record in enumerate(records):
         for column, value in record.values.items():
-            lines[store.view.schema.field(record.key.source, column).name][side][column] = value
+            is_shared = column in records[1 - side].values
+            field = store.view.schema.field(record.key.source, column).name
+            lines[is_shared, column if is_shared else field][side][column] = value
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for title in (f"Pair {number}", *(str(record.key) for record in records)):
         table.add_column(Text(printable(title)), overflow="fold")
     for left, right in lines.values():
-        ours, theirs = (_shortened(", ".join(cells.values())) for cells in (left, right))
+        ours, theirs = (shortened(", ".join(cells.values()), _SHOWN) for cells in (left, right))
         marked = _marked(ours, theirs, has_colour=console.color_system is not None)
         table.add_row(Text(printable(" / ".join(left | right)), "dim"), *marked)
     console.print()
     console.print(table)
-
-
-def _shortened(value: str) -> str:
-    return printable(value if len(value) <= _SHOWN else f"{value[:_SHOWN]}...")
 
 
 def _marked(left: str, right: str, *, has_colour: bool) -> list["Text"]:

@@ -1,9 +1,9 @@
 """What the commands say of a result: its precision, its entities, and how they changed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from stream_er.printing import printable
+from stream_er.printing import shortened
 
 if TYPE_CHECKING:
     from stream_er.engine import View
@@ -12,12 +12,21 @@ if TYPE_CHECKING:
 
 HOW_TO_DECIDE = "See `stream-er model preview`, and then `model approve` or `model reject`."
 _ENTITIES, _RECORDS = 3, 3
-_WIDTH = 110  # of a record's line
+_WIDTH, _VALUE_WIDTH = 105, 45  # of a record's line, and of a value in it
 
 
-def record_line(record: "Record") -> str:
-    text = f"{record.key}  {' | '.join(record.values.values())}"
-    return printable(text if len(text) <= _WIDTH else text[: _WIDTH - 3] + "...")
+def _line_writer(view: "View") -> Callable[["Record"], str]:
+    """A line may have room for few values, so the weightiest columns come first."""
+    from stream_er.queries.columns import read_columns
+
+    ranks = {reading.column: rank for rank, reading in enumerate(read_columns(view))}
+
+    def line(record: "Record") -> str:
+        columns = sorted(record.values, key=lambda column: ranks.get(column, len(ranks)))
+        values = (shortened(record.values[column], _VALUE_WIDTH) for column in columns)
+        return shortened(f"{record.key}  {' | '.join(values)}", _WIDTH)
+
+    return line
 
 
 def quality_lines(view: "View", state: str | None) -> Iterator[str]:
@@ -29,6 +38,7 @@ def quality_lines(view: "View", state: str | None) -> Iterator[str]:
     if summaries.is_unsure(view):
         largest = summaries.largest_entities(view, _ENTITIES, _RECORDS)
         yield "The model is unsure of this table." + " Its largest entities:" * bool(largest)
+        record_line = _line_writer(view)
         for entity in largest:
             yield f"  {entity.id}, with {entity.size:,} records:"
             yield from (f"    {record_line(record)}" for record in entity.records)
@@ -49,6 +59,7 @@ def change_lines(view: "View", changes: "EntityChanges") -> Iterator[str]:
         f"Entities: {changes.entities_before:,} before and {changes.entities_after:,} after. "
         f"{changes.merges.count:,} formed by merging, and {changes.splits.count:,} split."
     )
+    record_line = _line_writer(view)
     for verb, regrouping in ("Merged", changes.merges), ("Split", changes.splits):
         for example in regrouping.examples[:_ENTITIES]:
             left, right = view.records([view.row_of(key) for key in example])

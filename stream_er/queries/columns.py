@@ -29,6 +29,8 @@ Role = Literal[
 Effect = Literal["decides", "must agree", "is enough alone", "helps", "does not matter"]
 
 _MATCHES, _STRANGERS = 300, 1000
+_MIN_MATCHES = 10  # to weigh a field, where there are many
+_NAMED = 6  # columns in a clause
 _MOST = 0.5
 _NEGLIGIBLE_SHARE, _NEGLIGIBLE_LOSS = 0.05, 0.75  # of matches, and in log-odds
 _IDENTIFYING = frozenset({Kind.IDENTIFIER, Kind.EMAIL, Kind.PHONE})
@@ -48,7 +50,7 @@ class ColumnReading(msgspec.Struct, frozen=True):
     kind: str
     role: Role
     compared_with: list[str]  # the other columns of its field
-    importance: Importance | None  # none if no match has the column on both sides
+    importance: Importance | None  # none if too few matches have it on both sides
 
 
 def read_columns(view: View) -> list[ColumnReading]:
@@ -93,6 +95,8 @@ def in_words(readings: Sequence[ColumnReading]) -> str:
     clauses = []
     for effect, plural in plurals.items():
         names = [r.column for r in readings if r.importance and r.importance.effect == effect]
+        if len(names) > _NAMED:
+            names[_NAMED - 1 :] = [f"{len(names) - _NAMED + 1} other columns"]
         if len(names) > 1:
             clauses.append(f"{', '.join(names[:-1])} and {names[-1]} {plural}")
         elif names:
@@ -120,7 +124,7 @@ class _Swaps:
                 for place, pair in enumerate(zip(self._lefts, self._rights, strict=True))
                 if not any(record.values.keys().isdisjoint(columns) for record in pair)
             ]
-            if places:
+            if len(places) >= min(_MIN_MATCHES, (len(self._lefts) + 1) // 2 or 1):
                 others = [cells for other, cells in swapped.items() if other != name]
                 without, alone = (self._rescore(places, s) for s in ([swapped[name]], others))
                 loss = max(0.0, float((self._scores[places] - without).mean()))

@@ -54,7 +54,7 @@ def retrain(
     if lessons == current.provenance.lessons:
         return Proposal(current, False, "nothing has changed since it was trained")
     with threadpool_limits(1):  # more threads are slower on fits this small, and less repeatable
-        model, is_earned = adapt(current, records, usable, lessons, snapshot.unseen(usable))
+        model, _ = adapt(current, records, usable, lessons, snapshot.unseen(usable))
     try:
         check_arrays(model)
     except ModelError as error:  # the engine would refuse it
@@ -62,7 +62,7 @@ def retrain(
     reason = news(snapshot, settings) or "the records changed"
     if check := model.provenance.check:
         reason += f"; {describe_check(check)}"
-    held = objection(model.provenance, settings.model) or ("" if is_earned else "it does worse")
+    held = objection(model.provenance, settings.model)
     if snapshot.awaits_successor:  # the alternative is the starter, which nobody approved either
         held = ""
     provenance = structs.replace(model.provenance, reason=reason, objection=held)

@@ -199,3 +199,14 @@ def test_a_model_is_previewed_rejected_and_approved(run, crowd, monkeypatch):
     assert "Approved model 2-" in run("model approve --state s").stderr
     run("export --state s --out out.csv")
     assert f"and {len(set(run.entities().values()))} after" in preview
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_a_store_with_next_to_nothing_has_columns_a_report_and_no_error(run, count):
+    with Deduplicator("s") as store:
+        store.add([{"id": str(n), "name": "Ines Farrow"} for n in range(count)])
+    assert ("names the entity" in run("columns --state s").stdout) == bool(count)
+    run("export --state s --out out.csv --report r.html")
+    assert f"<strong>{count}</strong> records" in (run.directory / "r.html").read_text("utf-8")
+    assert ("No pair is left" in ask("q\n")) == (count < 2)
+    assert ".html" in run("export --state s --out out.csv --report out.csv", status=2).stderr

@@ -80,7 +80,7 @@ export function modelsCard(models, due, refresh) {
   const retrain = button(".primary", training.running ? "Training…" : pinned ? "Unpin and retrain" : "Retrain",
     act("models/retrain"));
   retrain.disabled = training.running;
-  return card("Models", due && `Retraining is due: ${due}`,
+  return card("Models", due && !candidate && `Retraining is due: ${due}`,
     table(["Version", "Learned from", "Estimated quality", ""], rows),
     candidate && candidateNotice(candidate, act),
     h("div.line.footer", retrain, h("span.muted", training.note)));
