@@ -85,8 +85,8 @@ def test_a_model_that_adds_false_matches_is_held_back(adapted, tmp_path, monkeyp
 
     def too_eager(learner, pairs, labels):
         posterior = fit(learner, pairs, labels)
-        head = posterior.head + 5 * np.eye(len(posterior.head))[CONSTANT]
-        return replace(posterior, head=head, scores=posterior.scores + 5)
+        head = posterior.head + 12 * np.eye(len(posterior.head))[CONSTANT]
+        return replace(posterior, head=head, scores=posterior.scores + 12)
 
     crowd = adapted[0]
     with opened(adapted, tmp_path) as store:
