@@ -21,7 +21,7 @@ PARTS, PAUSE_SECONDS = 20, 1.5
 def stream(service: Service, target: LabelledSet, starter: str | None) -> tuple[float, int]:
     """The final F1, and how many models the retrainer got promoted on the way."""
     service.worker(
-        model__starter=starter,
+        **({"model__starter": starter} if starter else {}),
         rules__link_only=str(target.rules.link_only).lower(),
         rules__unique_sources=",".join(target.rules.unique_sources),
     )
@@ -55,7 +55,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, broker.temporary() as address:
         for target in (labelled for labelled in sets if labelled.name in options.sets):
             without = held_out(target, sets, "family")
-            settings = starter_settings(without, options.starters or Path(scratch))
+            settings = starter_settings(without, (options.starters or Path(scratch)).resolve())
             (directory := Path(scratch, target.name)).mkdir()
             with closing(Service(address, directory)) as service:
                 f1, models = stream(service, target, settings.model.starter)

@@ -4,51 +4,68 @@ The head reads the store's own fields, which no source has. So the store's other
 sources' networks label them, play the part of the source.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from stream_er.kernels import Array
-from stream_er.matching.classifier import CONSTANT
-from stream_er.methods.examples import Scoring, can_teach, draw_examples, entity_labels
-from stream_er.training.answers import Learner
+from stream_er.matching.classifier import CONSTANT, Classifier
+from stream_er.methods.examples import can_teach, draw_examples, entity_labels
+from stream_er.training.answers import Learner, Posterior
 from stream_er.training.dataset import Dataset
 
 ALGORITHM = "feature augmentation"
 MIN_ANSWERS = 50
-_MIN_OF_A_CLASS = _FOLDS = 5
+_FOLDS = 5
 _SOURCE_PAIRS = 500  # of each class
 _REGULARISATION = 0.1  # scikit-learn's `C`
 
 
-def challenge(learner: Learner, transferred: Scoring) -> Scoring | None:
-    """Feature augmentation's scoring, if it predicts unseen answers clearly better than `learner`.
+class AugmentingLearner(Learner):
+    """Feature augmentation has no posterior, so its doubts are those of the Bayesian head."""
+
+    def __init__(self, dataset: Dataset, classifier: Classifier, rival_weights: Array) -> None:
+        super().__init__(dataset, classifier, rival_weights)
+        self._head_inputs = classifier.head_inputs(dataset.compared)
+        guesses = entity_labels(dataset, self._head_inputs @ classifier.head, rival_weights)
+        source = _source_pairs(dataset, guesses)
+        self._source, self.source_labels = self._head_inputs[source], guesses[source]
+
+    def fit(self, pairs: Array, labels: Array) -> Posterior:
+        bayesian = super().fit(pairs, labels)
+        if len(pairs) == 0 or not can_teach(self.source_labels):
+            return bayesian
+        return self.augment(bayesian, pairs, labels)
+
+    def augment(self, bayesian: Posterior, pairs: Array, labels: Array) -> Posterior:
+        head = _fit_head(self._source, self.source_labels, self._head_inputs[pairs], labels)
+        weights = self._rival_weights
+        scores = self.dataset.scores(self._head_inputs @ head, weights)
+        return replace(bayesian, head=head, rival_weights=weights, prior=ALGORITHM, scores=scores)
+
+
+def best_learner(dataset: Dataset, classifier: Classifier, rival_weights: Array) -> Learner:
+    """The Bayesian head, unless feature augmentation predicts unseen answers clearly better.
 
     Clearly is by two standard errors of the log loss, in a cross-validation.
     """
-    dataset = learner.dataset
-    judged, labels = dataset.judged, dataset.labels[dataset.judged]
-    if len(judged) < MIN_ANSWERS or np.bincount(labels, minlength=2).min() < _MIN_OF_A_CLASS:
-        return None
-    classifier, rival_weights = transferred
-    inputs = classifier.head_inputs(dataset.compared)
-    guesses = entity_labels(dataset, inputs @ classifier.head, rival_weights)
-    source = _source_pairs(dataset, guesses)
-    if not can_teach(guesses[source]):
-        return None
-
-    def fit(pairs: Array) -> Array:
-        return _fit_head(inputs[source], guesses[source], inputs[pairs], dataset.labels[pairs])
-
+    learner, judged = Learner(dataset, classifier, rival_weights), dataset.judged
+    if len(judged) < MIN_ANSWERS or np.bincount(dataset.labels[judged], minlength=2).min() < _FOLDS:
+        return learner
+    challenger = AugmentingLearner(dataset, classifier, rival_weights)
+    if not can_teach(challenger.source_labels):
+        return learner
     shuffled = np.random.default_rng(0).permutation(judged)
     by_class, gains = shuffled[np.argsort(dataset.labels[shuffled], kind="stable")], []
     for fold in range(_FOLDS):
         held = by_class[fold::_FOLDS]
         taught, signs = np.setdiff1d(judged, held), 2 * dataset.labels[held] - 1
-        theirs = learner.fit(taught, dataset.labels[taught]).scores[held]
-        ours = dataset.scores(inputs @ fit(taught), rival_weights)[held]
-        gains += list(np.logaddexp(0, -signs * theirs) - np.logaddexp(0, -signs * ours))
-    if np.mean(gains) <= 2 * np.std(gains, ddof=1) / np.sqrt(len(gains)):
-        return None
-    return Scoring(classifier.with_head(fit(judged)), rival_weights)
+        bayesian = learner.fit(taught, dataset.labels[taught])
+        augmented = challenger.augment(bayesian, taught, dataset.labels[taught])
+        theirs, ours = (np.logaddexp(0, -signs * fit.scores[held]) for fit in (bayesian, augmented))
+        gains += list(theirs - ours)
+    is_better = np.mean(gains) > 2 * np.std(gains, ddof=1) / np.sqrt(len(gains))
+    return challenger if is_better else learner
 
 
 def _source_pairs(dataset: Dataset, guesses: Array) -> Array:

@@ -20,13 +20,12 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.classifier import Classifier
 from stream_er.matching.network import Network
 from stream_er.matching.provenance import Lessons
-from stream_er.methods import augmentation
+from stream_er.methods.augmentation import best_learner
 from stream_er.methods.examples import Scoring
 from stream_er.methods.fellegi_sunter import fellegi_sunter
 from stream_er.methods.self_training import self_train
 from stream_er.records import Judgement, Record
 from stream_er.settings.sections import TrainingSettings
-from stream_er.training.answers import Learner
 from stream_er.training.assessing import assess
 from stream_er.training.dataset import PROBES, Dataset
 from stream_er.training.floods import without_floods
@@ -61,20 +60,16 @@ def adapt(
     inherited = replace(current, bands=bands, transfer=transfer)
     model, dataset = sample.without_answers(inherited, np.ones(len(judgements), bool))
     scoring = Scoring(model.classifier, model.rival_weights)
-    is_earned, check, posterior, algorithm = True, None, None, ""
+    is_earned, check, posterior = True, None, None
     if judgements:
-        learner = Learner(dataset, *scoring)
+        learner = best_learner(dataset, *scoring)
         posterior = learner.fit(dataset.judged, dataset.labels[dataset.judged])
-        if challenger := augmentation.challenge(learner, scoring):
-            scoring, algorithm = challenger, augmentation.ALGORITHM
-        else:
-            scoring = Scoring(model.classifier.with_head(posterior.head), posterior.rival_weights)
-            algorithm = posterior.prior
+        scoring = Scoring(model.classifier.with_head(posterior.head), posterior.rival_weights)
         is_fresh = np.array([True] * len(judgements) if unseen is None else unseen, bool)
         if is_fresh.sum() >= MIN_FRESH_LABELS:
             if model.encoder.siamese:  # it has learned the answers that are to check it
                 blind, pairs = sample.without_answers(inherited, ~is_fresh)
-                learner = Learner(pairs, blind.classifier, blind.rival_weights)
+                learner = type(learner)(pairs, blind.classifier, blind.rival_weights)
             check = compare_on_labels(learner, current, shuffled, rules, is_fresh)
             is_earned = not check.is_worse
     if training.classifier == "ensemble":
@@ -85,7 +80,7 @@ def adapt(
         current.provenance,
         lessons=lessons,
         scenario=_scenario(dataset.labels[dataset.judged]),
-        algorithm=algorithm,
+        algorithm=posterior.prior if posterior else "",
         check=check,
         assessment=assess(dataset, *scoring, posterior),
         familiarity=familiarity(model.encoder, shuffled[:2000]),

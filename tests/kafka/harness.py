@@ -40,12 +40,11 @@ class Command:
         arguments: Iterable[object],
         env: dict[str, str],
         directory: Path,
-        program: Iterable[str] = _PROGRAM,
     ) -> None:
         self._log = directory / f"{uuid.uuid4().hex}.log"
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, *program, *map(str, arguments)],
+                [sys.executable, *_PROGRAM, *map(str, arguments)],
                 env=env,
                 cwd=directory,
                 stdout=log,

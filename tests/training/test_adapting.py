@@ -13,10 +13,12 @@ from stream_er.matching import Model
 from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.matching.classifier import VERDICT, Classifier
 from stream_er.matching.model import STARTER_FOLDER
+from stream_er.methods import augmentation
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
 from stream_er.synthetic import companies
-from stream_er.training import adapting, is_due, snapshot, starter
+from stream_er.training import is_due, snapshot, starter
+from stream_er.training.answers import Learner
 from stream_er.training.sources import Library
 from stream_er.training.starter import fit_starter, sources_of
 
@@ -92,12 +94,13 @@ def test_a_model_that_does_worse_on_labels_is_not_promoted(deduplicator, crowd, 
     deduplicator.add(crowd.records)
     serving = deduplicator.model().version
     deduplicator.judge_all(crowd.answer(deduplicator.questions(600)))
-    fit = adapting.Learner.fit
+    fit = Learner.fit
 
     def upside_down(learner, pairs, labels):
         return fit(learner, pairs, 1 - labels)
 
-    monkeypatch.setattr(adapting.Learner, "fit", upside_down)
+    monkeypatch.setattr(Learner, "fit", upside_down)
+    monkeypatch.setattr(augmentation, "MIN_ANSWERS", 10**6)  # or it would come to the rescue
     proposal = deduplicator.train()
     assert not proposal.promoted
     assert (

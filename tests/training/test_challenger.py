@@ -15,7 +15,7 @@ from stream_er.training.dataset import Dataset
 
 @pytest.fixture(scope="module")
 def teach(make_crowd):
-    """Gives the algorithm that some answers choose, and its F1 on the other pairs."""
+    """Gives the algorithm that some answers choose, its F1 on other pairs, and its promotion."""
     crowd, starter = make_crowd(800, 114, duplicates=0.5), Model.starter()
     records = crowd.records
     dataset = Dataset.of(records, starter.encoder, starter.bands, Rules(), len(records))
@@ -34,22 +34,22 @@ def teach(make_crowd):
             )
             for pair in alternating[:count]
         ]
-        model, _ = adapt(starter, records, judgements, Lessons(), [False] * count)
+        model, is_earned = adapt(starter, records, judgements, Lessons())
         seen = Dataset.of(records, model.encoder, model.bands, Rules(), len(records), judgements)
         called, others = model.classifier.log_odds(seen.compared) > 0, seen.labels < 0
         right = seen.together(crowd.truth.entities)
-        return model.provenance.algorithm, f1_score(right[others], called[others])
+        return model.provenance.algorithm, f1_score(right[others], called[others]), is_earned
 
     return teach
 
 
 def test_a_sound_head_keeps_its_place(teach):
-    algorithm, f1 = teach(100)
-    assert algorithm in [prior.name for prior in answers.PRIORS] and f1 > 0.9
+    algorithm, f1, is_earned = teach(100)
+    assert algorithm in [prior.name for prior in answers.PRIORS] and f1 > 0.9 and is_earned
 
 
 def test_a_head_that_cannot_learn_gives_way_once_there_are_enough_answers(teach, monkeypatch):
     monkeypatch.setattr(answers, "PRIORS", (answers.Prior("stubborn", 1, 1e-6, trust=0),))
     assert teach(MIN_ANSWERS - 1)[0] == "stubborn"
-    algorithm, f1 = teach(MIN_ANSWERS)
-    assert algorithm == ALGORITHM and f1 > 0.9
+    algorithm, f1, is_earned = teach(MIN_ANSWERS)
+    assert algorithm == ALGORITHM and f1 > 0.9 and is_earned

@@ -12,6 +12,7 @@ from msgspec import structs
 from stream_er import Deduplicator, training
 from stream_er.errors import ModelError
 from stream_er.matching.classifier import CONSTANT
+from stream_er.methods import augmentation
 from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.storage.state import read_bundle
 from stream_er.training import retraining
@@ -93,6 +94,7 @@ def test_a_model_that_adds_false_matches_is_held_back(adapted, tmp_path, monkeyp
         store.judge_all(crowd.answer(store.questions(200)))
         before = crowd.quality(store)
         monkeypatch.setattr(Learner, "fit", too_eager)
+        monkeypatch.setattr(augmentation, "MIN_ANSWERS", 10**6)  # or it would come to the rescue
         proposal = store.train()
         assert not proposal.promoted and "more harm than good" in proposal.reason
         assert crowd.quality(store) == before
