@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from stream_er.engine.reporting import entity_id
 from stream_er.errors import InputError
 from stream_er.library import Deduplicator
+from stream_er.matching.rules import rules_problem, unknown_column
 from stream_er.queries.results import confidences
 from stream_er.records import Record, Rules, to_record
 from stream_er.records.frames import frame_rows
@@ -55,7 +56,8 @@ def _records(frame: Any, source: str, source_column: str, settings: Settings) ->
             if taken := sorted({"entity_id", "confidence"}.intersection(row)):
                 raise InputError(f"the frame has a column {taken[0]!r} already: rename or drop it")
             id_column = find_column(row, settings.input.id_column) or NO_COLUMN
-        row.pop(id_column, None)
+        if not settings.input.keep_id:
+            row.pop(id_column, None)
         try:
             yield to_record(
                 row,
@@ -71,8 +73,15 @@ def _records(frame: Any, source: str, source_column: str, settings: Settings) ->
 def _marked(
     frames: Sequence[Any], records: Sequence[list[Record]], rules: Rules, settings: Settings
 ) -> list[Any]:
+    # A frame's header also names its blank columns, which no record shows.
+    columns = {str(c) for frame in frames for c in next(iter(frame_rows(frame)), ())}
+    columns.update(*{tuple(record.values) for own in records for record in own})
+    if problem := rules_problem(rules) or unknown_column(rules, columns):
+        raise InputError(problem)
+    settings = replace(settings, rules=Rules(), input=replace(settings.input, keep_id=False))
     with TemporaryDirectory() as directory, Deduplicator(directory, settings) as store:
-        store.add([record for own in records for record in own], rules=rules)
+        store.add([], rules=rules)
+        store.add([record for own in records for record in own])
         view = store.matched()
         confidence, marked = confidences(view), []
         for frame, own in zip(frames, records, strict=True):

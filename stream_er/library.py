@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from stream_er import training
 from stream_er.engine import Driver, Engine, View
+from stream_er.engine.column_checks import check_columns
 from stream_er.engine.driver import refusal_among
 from stream_er.engine.event_file import EventFile
 from stream_er.engine.events import Event
@@ -25,7 +26,7 @@ from stream_er.queries import explaining, lookup, previews, reviews
 from stream_er.queries.columns import ColumnReading, read_columns
 from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
-from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, Rows, as_key
+from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, MadeIds, Rows, as_key
 from stream_er.settings import Settings, load_settings
 from stream_er.storage import Store, copies
 
@@ -243,11 +244,11 @@ class Deduplicator:
         record = to_record(
             row,
             default_source=source,
-            default_id="search",
+            default_id=MadeIds.PENDING,
             id_column=names.id_column,
             source_column=names.source_column,
         )
-        return lookup.search(self.scoring(), record)
+        return lookup.search(self.scoring(), names.to_store(record))
 
     def explain(self, left: Key, right: Key) -> explaining.Explanation:
         return explaining.explain(self.scoring(), as_key(left), as_key(right))
@@ -286,11 +287,12 @@ class Deduplicator:
         ingest = Ingest(
             self.engine, tables, spool, self._on_progress, self._positional_ids, replace
         )
+        is_change = rules is not None and rules != self.view.next_rules
+        check_columns(self.view, tables, rules if is_change else None, self.settings.input.drop)
         if expiry := self._driver.expiry():
             before = len(self)
             self._apply(expiry)
             ingest.added.expired = before - len(self)
-        is_change = rules is not None and rules != self.view.next_rules
         if is_change and (refusal := refusal_among(self._apply([Switch(rules=rules)]))):
             raise InputError(refusal)
         self._upgrade()

@@ -66,6 +66,15 @@ def test_the_examples_of_results_run(customers):
     )
 
 
+def test_the_examples_of_rules_run(customers, tmp_path):
+    for line in blocks("guides/rules.md", "sh"):
+        run_line(line)
+    exec(blocks("guides/rules.md", "python")[0], names := {"frame": customers})
+    assert names["marked"]["entity_id"].nunique() < len(customers)
+    (tmp_path / "settings.toml").write_text(blocks("guides/rules.md", "toml")[0])
+    assert load_settings(tmp_path / "settings.toml").rules.read_as == {"Kunde": "surname"}
+
+
 def test_the_settings_example_loads(tmp_path):
     (tmp_path / "settings.toml").write_text(blocks("reference/settings.md", "toml")[0])
     assert load_settings(tmp_path / "settings.toml").rules.unique_sources == {"crm"}

@@ -165,6 +165,8 @@ def _show(store: "Deduplicator", question: "Question", number: int) -> None:
         table.add_row(Text(printable(" / ".join(left | right)), "dim"), *marked)
     console.print()
     console.print(table)
+    if question.reason:
+        console.print(Text(printable(f"Two rules clash: {question.reason}.")))
 
 
 def _marked(left: str, right: str, *, has_colour: bool) -> list["Text"]:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stream_er.cli.common import settings_option
+from stream_er.cli.rules import names_in, rule_options
 from stream_er.cli.stores import events_option, on_existing_store, open_store, say
 from stream_er.cli.summaries import quality_lines
 
@@ -84,16 +85,9 @@ def _result_options(command: Callable[..., None]) -> Callable[..., None]:
 @settings_option
 @events_option
 @_result_options
-@click.option(
-    "--link-only/--no-link-only",
-    default=None,
-    help="Compare records across sources only. The store remembers this.",
-)
-@click.option(
-    "--unique-sources",
-    metavar="A,B",
-    help="Sources that hold each entity at most once. The store remembers them.",
-)
+@rule_options
+@click.option("--drop", metavar="A,B", multiple=True, help="Columns that are never stored.")
+@click.option("--keep-id", is_flag=True, help="Use the id column for matching too.")
 @click.option("--id-column", help="The column of record ids.  [default: id]")
 @click.option("--source-column", help="The column of source names.  [default: source]")
 @click.option(
@@ -120,8 +114,9 @@ def resolve(
     out: Path,
     report: Path | None,
     form: str | None,
-    link_only: bool | None,
-    unique_sources: str | None,
+    stated: dict[str, Any],
+    drop: tuple[str, ...],
+    keep_id: bool,
     id_column: str | None,
     source_column: str | None,
     sources: tuple[str, ...],
@@ -157,6 +152,8 @@ def resolve(
             id_column=id_column or settings.input.id_column,
             source_column=source_column or settings.input.source_column,
             sheet=sheet or settings.input.sheet,
+            drop=settings.input.drop | names_in(drop),
+            keep_id=keep_id or settings.input.keep_id,
         ),
         model=replace(settings.model, pinned=pin_model or settings.model.pinned),
     )
@@ -165,12 +162,7 @@ def resolve(
         directory = state or Path(stack.enter_context(TemporaryDirectory()))
         store = stack.enter_context(open_store(directory, settings, events_file, create=True))
         rules = store.view.next_rules if settings.rules == Rules() else settings.rules
-        if link_only is not None:
-            rules = replace(rules, link_only=link_only)
-        if unique_sources is not None:
-            names = filter(None, map(str.strip, unique_sources.split(",")))
-            rules = replace(rules, unique_sources=frozenset(names))
-        added = store.add_files(*inputs, rules=rules, replace=replaces)
+        added = store.add_files(*inputs, rules=replace(rules, **stated), replace=replaces)
         say(
             f"Added {added.new:,} records, updated {added.updated:,} and found "
             f"{added.unchanged:,} unchanged, in {time.monotonic() - started:.1f} s."

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from stream_er import training
+from stream_er.encoding.encoder import MIN_RECORDS
+from stream_er.engine.column_checks import unseen_column
 from stream_er.engine.engine import Engine
 from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.log import Entry, Expire, Rematch, Switch
@@ -98,6 +100,7 @@ class Driver:
         self.schedule = RetrainingSchedule(store, settings)
         self._loaded: tuple[Engine, View] | None = None
         self._checked: tuple[int, Rules] | None = None  # the serial number and rules at that time
+        self._rules_checked = Rules()
         self._next_expiry = 0.0
         self._rematch_from: float | None = None
 
@@ -129,6 +132,10 @@ class Driver:
     def due_entries(self, rematch_step: int) -> list[Entry]:
         """The upkeep of a service. Ask again only once these have been applied."""
         entries: list[Entry] = [*self.upgrade()]
+        if self.view.next_rules != self._rules_checked and len(self.view) >= MIN_RECORDS:
+            self._rules_checked = self.view.next_rules
+            if problem := unseen_column(self.view):
+                logger.error("Among the oldest and newest records, %s", problem)
         days, now = self._settings.store.retention_days, time.time()
         if days is not None and now >= self._next_expiry:
             self._next_expiry = now + min(_EXPIRY_SECONDS, days * _DAY / 10)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, first_model
 from stream_er.matching.matcher import Pipeline
+from stream_er.matching.rules import rules_problem
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
@@ -176,8 +177,13 @@ class Engine:
         while count > 0 and self.active.is_behind:
             rows, scored = self.active.advance(min(count, BATCH), self.pipeline)
             self.active.describe(self.resolver, rows)
-            self.resolver.admit(rows, scored, self.active.matcher.score)
-            self._reporter.report(self.model.version)
+            for change, run, pairs in self.active.rule_index.arrivals(rows, scored):
+                if len(change.released):
+                    self.resolver.revise_rules(*change)
+                    self.resolver.recluster()
+                    self._report()
+                self.resolver.admit(run, pairs, self.active.matcher.score)
+                self._report()
             count -= BATCH
 
     def _remove(self, rows: Array, update: Put | None = None) -> None:
@@ -190,22 +196,25 @@ class Engine:
             self._pending.remove(rows, neighbours)
         scored = [self.active.remove(rows, neighbours), score(*resolver.bridges(neighbours))]
         resolver.detach(rows)
+        resolver.revise_rules(*self.active.rule_index.remove(rows, self.active.next_row))
         if update is None:
             for row in rows.tolist():
                 self.judgements.forget(self.catalog.keys[row])
             resolver.attach(np.concatenate(scored), score)
             resolver.recluster(removed=rows)
-            self._reporter.report(self.model.version)
+            self._report()
         else:
             old, new = int(rows[0]), self.catalog.append(update.record, update.at)
             new_rows, new_pairs = self.active.advance(1)
             self.active.describe(resolver, new_rows)
+            [(change, _, new_pairs)] = self.active.rule_index.arrivals(new_rows, new_pairs)
+            resolver.revise_rules(*change)
             resolver.hand_over(old, new)
             for other, judgement in self.judgements.of(update.record.key).items():
                 resolver.judge(new, self.catalog.row_of(other), _JUDGEMENTS[judgement.label])
             resolver.attach(np.concatenate([*scored, new_pairs]), score)
             resolver.recluster(removed=rows)
-            self._reporter.report(self.model.version, (old, new))
+            self._report((old, new))
         for row in rows.tolist():
             self.catalog.remove(row)
 
@@ -222,14 +231,19 @@ class Engine:
             label = _JUDGEMENTS[judgement.label]
             self.resolver.judge(rows[judgement.left], rows[judgement.right], label)
             self.resolver.recluster()
-            self._reporter.report(self.model.version)
+            self._report()
+
+    def _report(self, replaced: tuple[int, int] | None = None) -> None:
+        self._reporter.report(
+            self.model.version, partial(self.active.clash, self.resolver), replaced
+        )
 
     def _switch(self, entry: Switch) -> None:
         if entry.is_fallback and self._newest.is_usable:
             return
         rules = entry.rules or self.next_rules
-        if malformation := state.malformation(rules, Rules):
-            return self._reporter.refuse(malformation, entry.origin)
+        if problem := state.malformation(rules, Rules) or rules_problem(rules):
+            return self._reporter.refuse(problem, entry.origin)
         rules = structs.replace(rules, unique_sources=frozenset(rules.unique_sources))
         if len(rules.unique_sources) > MAX_UNIQUE_SOURCES:
             reason = f"at most {MAX_UNIQUE_SOURCES} sources can be unique"
@@ -276,16 +290,18 @@ class Engine:
         self.candidate = None
 
     def _promote(self, rematched: Rematching) -> None:
-        """TableChange every score at once, so that no entity splits only to merge again."""
+        """Change every score at once, so that no entity splits only to merge again."""
         self.active, self._pending = rematched.generation, None
         rows = self.catalog.live_rows()
+        self.resolver.adopt(self.rules)
         self.active.describe(self.resolver, rows)
+        pairs = np.concatenate([rematched.take_pairs(), self.active.rule_index.all_pairs(rows)])
         self.resolver.replace_scores(
-            rows, rematched.take_pairs(), self.active.rival_weights, self.active.matcher.score
+            rows, pairs, self.active.rival_weights, self.active.matcher.score
         )
         self.resolver.recluster()
         self._reporter.announce_model(self.model.version)
-        self._reporter.report(self.model.version)
+        self._report()
 
     def _keep_model(self, model: KeptModel) -> None:
         if state.read_bundle(self.store, model.version) != model.to_bytes():
@@ -332,6 +348,7 @@ class Engine:
         self.versions, self.pinned = header.versions, header.pinned
         self.candidate = header.candidate
         self.resolver = Resolver(self.active.rival_weights, header.last_entity, header.debt)
+        self.resolver.adopt(self.rules)
         matched = np.arange(self.active.next_row)
         self.active.describe(self.resolver, matched)
         packed = [data for _, data in store.scan(state.PAIRS)]

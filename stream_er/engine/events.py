@@ -53,6 +53,7 @@ class ReviewEvent(_Event, frozen=True, tag="review"):
     retracted: bool
     left_values: dict[str, str] | None = None  # left out of a retraction
     right_values: dict[str, str] | None = None
+    reason: str | msgspec.UnsetType = msgspec.UNSET  # only where two of the user's rules clash
 
 
 class ModelEvent(_Event, frozen=True, tag="model"):

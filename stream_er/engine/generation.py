@@ -10,6 +10,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from stream_er.engine.lookahead import TableChange
+from stream_er.engine.rule_index import RuleIndex
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.matcher import ShardedMatcher
 from stream_er.entities.graph import SCORED
@@ -100,14 +101,22 @@ class Generation:
         model = usable(self.model)
         return ShardedMatcher(model, self.rules, self._catalog, self._shards, self.next_row)
 
+    @cached_property
+    def rule_index(self) -> RuleIndex:
+        return RuleIndex(self._model_or_starter, self.rules, self._catalog)
+
+    @property
+    def _model_or_starter(self) -> Model:
+        """The starter stands in for a model that cannot be used."""
+        return self.model if isinstance(self.model, Model) else Model.starter()
+
     @property
     def is_usable(self) -> bool:
         return isinstance(self.model, Model)
 
     @property
     def rival_weights(self) -> Array:
-        """The starter's stand in for those of a model that cannot be used."""
-        return (self.model if isinstance(self.model, Model) else Model.starter()).rival_weights
+        return self._model_or_starter.rival_weights
 
     def has(self, model: KeptModel, rules: Rules) -> bool:
         own = type(self.model), self.model.version, self.rules
@@ -153,11 +162,23 @@ class Generation:
 
     def describe(self, resolver: Resolver, rows: Array) -> None:
         keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
-        resolver.describe_rows(rows, ties_of(keys), source_numbers(keys, self.rules))
+        sources = source_numbers(keys, self.rules)
+        resolver.describe_rows(rows, ties_of(keys), sources, self.rule_index.agreed(rows))
+
+    def clash(self, resolver: Resolver, a: int, b: int) -> str | None:
+        """Why two rows that one rule links lie in different entities, if another rule is why."""
+        index = self.rule_index
+        linking = [name for name, holds in index.sharing(a, b, self.next_row).items() if holds]
+        if not linking:
+            return None
+        objection = index.objection(resolver.members(a), resolver.members(b))
+        return f"same_if {linking[0]} links them, but {objection or 'their entities cannot be one'}"
 
     def _parts(self, start: int, end: int) -> Iterator[list[Record]]:
         for first in range(start, end, _PART):
-            yield self._catalog.records(np.arange(first, min(first + _PART, end)))
+            records = self._catalog.records(np.arange(first, min(first + _PART, end)))
+            self.rule_index.note(first, records)
+            yield records
 
 
 # In the store, `row` and `partner` are serial numbers.

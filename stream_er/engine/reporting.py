@@ -1,9 +1,11 @@
 """Turning the resolver's changes into events and writes to the store."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Literal
 
+import msgspec
 import numpy as np
 
 from stream_er.engine.events import (
@@ -31,6 +33,8 @@ _MOVES: dict[int, Literal["created", "changed", "merged", "split", "deleted"]] =
     change.JOINED: "changed",
 }
 
+Clash = Callable[[int, int], str | None]  # which rules clash over two rows
+
 
 def entity_id(entity: int) -> str:
     return f"e{entity}"
@@ -57,7 +61,7 @@ class Reporter:
     def announce_model(self, model: str) -> None:
         self._events.append(ModelEvent(self._next_id(), model))
 
-    def report(self, model: str, replaced: tuple[int, int] | None = None) -> None:
+    def report(self, model: str, clash: Clash, replaced: tuple[int, int] | None = None) -> None:
         """Tell what the resolver has changed. `replaced` is an updated record's two rows."""
         lines = self._resolver.take_changes()
         is_stale = lines[:, 1] == change.STALE
@@ -76,11 +80,11 @@ class Reporter:
         for column in (steps, kinds, firsts, seconds):
             begins[1:] |= column[1:] != column[:-1]
         if self.is_heard:
-            self._tell(lines[begins], rows, np.flatnonzero(begins), model)
+            self._tell(lines[begins], rows, np.flatnonzero(begins), model, clash)
         else:
             self.last_event += int(begins.sum())
 
-    def _tell(self, lines: Array, rows: Array, starts: Array, model: str) -> None:
+    def _tell(self, lines: Array, rows: Array, starts: Array, model: str, clash: Clash) -> None:
         """One event for each line. Its rows begin at its start."""
         keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
         spans = pairwise([*starts.tolist(), len(keys)])
@@ -95,9 +99,9 @@ class Reporter:
                     EntityEvent(self._next_id(), _MOVES[kind], moved, previous, entity, model)
                 )
             else:
-                self._tell_pair(kind, row, first, second, model)
+                self._tell_pair(kind, row, first, second, model, clash)
 
-    def _tell_pair(self, kind: int, a: int, b: int, score: int, model: str) -> None:
+    def _tell_pair(self, kind: int, a: int, b: int, score: int, model: str, clash: Clash) -> None:
         keys = self._catalog.keys
         if keys[b] < keys[a]:
             a, b = b, a
@@ -109,7 +113,8 @@ class Reporter:
             self._events.append(ReviewEvent(*told))
         else:
             left, right = self._catalog.record(a), self._catalog.record(b)
-            self._events.append(ReviewEvent(*told, left.values, right.values))
+            reason = clash(a, b) or msgspec.UNSET
+            self._events.append(ReviewEvent(*told, left.values, right.values, reason))
 
     def _save(self, rows: Array) -> None:
         serials = self._catalog.serials

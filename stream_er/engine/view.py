@@ -1,14 +1,18 @@
 """What an engine holds, for callers that only read.
 
 A row is a record's place in the engine's arrays, and holds until the engine next applies entries.
-Entities are numbers here, and pairs have the layout `entities.graph.PAIR`.
+Entities are numbers here, and pairs have the layout `entities.graph.PAIR`. Their scores are
+plain log-odds, so a link is one that reaches `link_score`.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from stream_er.engine.engine import Engine
-from stream_er.entities.graph import OPEN_REVIEWS
+from stream_er.engine.rule_index import RuleIndex
+from stream_er.entities.graph import BLANK, OPEN_REVIEWS
 from stream_er.errors import ModelError
 from stream_er.kernels import Array
 from stream_er.matching import Model
@@ -113,10 +117,19 @@ class View:
 
     def pairs_of(self, rows: Array) -> Array:
         """A pair between two of the rows comes twice."""
-        return self._engine.resolver.pairs_of(rows)
+        return self._plainly_scored(self._engine.resolver.pairs_of(rows))
 
     def all_pairs(self) -> Array:
-        return self._engine.resolver.all_pairs()
+        return self._plainly_scored(self._engine.resolver.all_pairs())
+
+    @property
+    def link_score(self) -> int:
+        """The threshold."""
+        return self._engine.resolver.threshold
+
+    def _plainly_scored(self, pairs: Array) -> Array:
+        pairs["score"][pairs["scored"]] += self.link_score
+        return pairs
 
     # Judgements
 
@@ -159,6 +172,23 @@ class View:
     @property
     def next_rules(self) -> Rules:
         return self._engine.next_rules
+
+    @property
+    def rule_index(self) -> RuleIndex:
+        """What `rules` make of the records."""
+        return self._engine.active.rule_index
+
+    def clash(self, a: int, b: int) -> str | None:
+        """For rows in different entities, the rule that links them and the one that forbids it."""
+        return self._engine.active.clash(self._engine.resolver, a, b)
+
+    def disagree(self, rows: Array, others: Array) -> Array:
+        """For each two rows, whether their entities differ in a value that must agree."""
+        if not self.rules.must_agree:
+            return np.zeros(len(rows), bool)
+        held = self._engine.resolver.graph.values["of_entity"]
+        ours, theirs = held[rows], held[others]
+        return np.asarray(((ours != theirs) & (ours > BLANK) & (theirs > BLANK)).any(axis=1))
 
     @property
     def pinned(self) -> bool:

@@ -7,10 +7,14 @@ the entities are still what clustering from scratch would give.
 A record is bonded if it clearly belongs to a large entity. One in doubt is reclustered with its
 component, but that work has a budget. Past it, doubt is decided by the record's own pairs, so that
 a flood of doubtful records costs the same for each, however large the component grows.
+
+A record that a rule links keeps all its pairs, and the budget never overrules the rule. It too
+joins a large entity without reclustering, if that can break no rule.
 """
 
 import numpy as np
 
+from stream_er.entities.agreement import brings_no_value, entities_disagree
 from stream_er.entities.changes import JOINED, Changes, changes_array, no_changes, note, note_stale
 from stream_er.entities.clustering import LOWEST_SCORE, OBJECTION_SCORE, TIE_MARGIN, is_objected
 from stream_er.entities.graph import (
@@ -31,7 +35,7 @@ from stream_er.entities.reclustering import (
     remove_pair,
     revise_rivals,
 )
-from stream_er.entities.statuses import set_status
+from stream_er.entities.statuses import REVIEW_SCORE, set_status
 from stream_er.kernels import Array, keep_best, kernel, leaf
 
 _CHECKED_LINKS = 4
@@ -106,6 +110,11 @@ def try_bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool
     """Whether the row has joined an entity. If not, it is still to be reclustered."""
     if graph.rows[row].unique_source:
         return False  # it may displace a member
+    at = graph.rows[row].first_pair
+    while at != NONE and not graph.pairs[at].ruled:
+        at = graph.pairs[at].next_of_later
+    if at != NONE:
+        return _try_rule(graph, row, changes)
     at = _clear_choice(graph, row)
     if at == NONE:
         if graph.counters[DEBT] <= MAX_DEBT or not _reaches_large_component(graph, row):
@@ -115,12 +124,49 @@ def try_bond(graph: Graph, row: int, seeds: list[int], changes: Changes) -> bool
     if at == NONE or not graph.rows[graph.pairs[at].earlier].in_large_component:
         return False
     graph.pairs[at].bond = True
-    joining, target = graph.rows[row], graph.rows[graph.pairs[at].earlier]
+    _join(graph, row, graph.pairs[at].earlier, changes)
+    set_status(graph, at, MATCH, row, changes)
+    return True
+
+
+@kernel
+def _join(graph: Graph, row: int, member: int, changes: Changes) -> None:
+    joining, target = graph.rows[row], graph.rows[member]
     joining.entity, joining.in_large_entity = target.entity, target.in_large_entity
     joining.in_large_component = True
+    for column in range(graph.values.shape[1]):
+        graph.values[row, column].of_entity = graph.values[member, column].of_entity
     note(changes, row, JOINED, row, NONE, target.entity)
-    set_status(graph, at, MATCH, row, changes)
     note_stale(graph, changes, row)
+
+
+@kernel
+def _try_rule(graph: Graph, row: int, changes: Changes) -> bool:
+    """Join the large entity that a rule links the row with, unless another has a claim on it."""
+    own, member = no_rows(), -1
+    at = graph.rows[row].first_pair
+    while at != NONE:
+        pair = graph.pairs[at]
+        own.append(at)
+        is_large = graph.rows[pair.earlier].in_large_entity
+        if pair.ruled and is_large and brings_no_value(graph, row, pair.earlier):
+            member = max(member, pair.earlier)
+        at = pair.next_of_later
+    if member < 0:
+        return False
+    entity, is_over_budget = graph.rows[member].entity, graph.counters[DEBT] > MAX_DEBT
+    for at in own:
+        pair = graph.pairs[at]
+        other = graph.rows[pair.earlier]
+        if other.entity != entity and (pair.ruled or pair.score >= REVIEW_SCORE):
+            is_settled = entities_disagree(graph, row, pair.earlier)
+            is_settled |= is_over_budget and not pair.ruled
+            if not is_settled or (is_link(pair) and not other.in_large_component):
+                return False
+    _join(graph, row, member, changes)
+    for at in own:
+        if is_link(graph.pairs[at]) and graph.rows[graph.pairs[at].earlier].entity == entity:
+            set_status(graph, at, MATCH, row, changes)
     return True
 
 
@@ -135,7 +181,7 @@ def _clear_choice(graph: Graph, row: int) -> int:
         at = pair.next_of_later
     leader = graph.pairs[best]
     target = graph.rows[leader.earlier]
-    if not is_link(leader) or not target.in_large_entity or not _fits(graph, row, target.entity):
+    if not is_link(leader) or not target.in_large_entity or not _fits(graph, row, leader.earlier):
         return NONE
     at = graph.rows[row].first_pair
     while at != NONE:
@@ -156,14 +202,17 @@ def _best_choice(graph: Graph, row: int) -> int:
         pair = graph.pairs[at]
         target = graph.rows[pair.earlier]
         merit = pair.score + TIE_MARGIN * target.in_large_entity, -target.entity, pair.earlier + 0
-        if is_link(pair) and merit > best_merit and _fits(graph, row, target.entity):
+        if is_link(pair) and merit > best_merit and _fits(graph, row, pair.earlier):
             best, best_merit = at, merit
         at = pair.next_of_later
     return best
 
 
 @leaf
-def _fits(graph: Graph, row: int, entity: int) -> bool:
+def _fits(graph: Graph, row: int, member: int) -> bool:
+    if not brings_no_value(graph, row, member):
+        return False
+    entity = graph.rows[member].entity
     total = links = objections = 0
     at = graph.rows[row].first_pair
     while at != NONE:

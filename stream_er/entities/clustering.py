@@ -1,10 +1,12 @@
 """Average linkage under constraints: from one component's pairs to its entities.
 
-1. Judged matches join their records. Then bonds do, unless rule 3 forbids it.
+1. Judged matches join their records. Then the pairs that a rule links do, the best scored first,
+   whatever their objections. Then bonds do. Rule 3 holds for all but the first.
 2. The two groups with the best mean score merge, while that mean is zero or more. Only pairs
    that were compared enter a mean. Ties go by the records' keys.
-3. Groups never merge across a `distinct` judgement, or if they share a unique source. Nor do they
-   while objections, which are pairs with a very low score, outweigh the links between them.
+3. Groups never merge across a `distinct` judgement, if they share a unique source, or if they
+   differ in a value that must agree. Nor do they while objections, which are pairs with a very
+   low score, outweigh the links between them.
 4. The larger the smaller group is, the more total score a merge needs. Bonded records do not count
    towards a group's size.
 5. A group that fits two incompatible groups about equally joins neither, nor any other. This is
@@ -16,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_er.entities.agreement import groups_disagree, pool_values, value_lists
 from stream_er.entities.graph import DISTINCT, MATCH, Graph, tie_of
 from stream_er.kernels import Array, inlined, kernel, leaf
 
@@ -24,6 +27,7 @@ SUPPORT_PER_DOUBLING = 150
 OBJECTION_SCORE, LINKS_PER_OBJECTION = -400, 4
 TIE_MARGIN = 40
 _TIE_SHARE = 0.85  # the higher two scores are, the less a gap between them means
+_JUDGED, _RULED, _BONDED = range(3)  # why a pair joins its records whatever the mean
 
 _GROUP = np.dtype(
     [
@@ -42,27 +46,29 @@ _EDGE = np.dtype(
 # Edge e has the ends 2e and 2e + 1, each in its group's list.
 _END = np.dtype([("group", "i8"), ("next", "i8")])
 
+_Forced = list[tuple[int, int, int, int, int]]  # a heap of cause, rank, tie and two places
+
 
 class _Groups(NamedTuple):
     groups: Array
     edges: Array
     ends: Array
+    values: Array  # see `agreement`
 
 
 @kernel
 def cluster(graph: Graph, rows: Array, pairs: Array) -> Array:
     """A label for each row. Rows know their places, and `pairs` are all those among them."""
-    state = _Groups(
-        np.zeros(len(rows), _GROUP), np.zeros(len(pairs), _EDGE), np.zeros(2 * len(pairs), _END)
-    )
-    groups, edges, ends = state
+    groups, edges = np.zeros(len(rows), _GROUP), np.zeros(len(pairs), _EDGE)
+    ends = np.zeros(2 * len(pairs), _END)
+    state = _Groups(groups, edges, ends, value_lists(graph, rows))
     for place, row in enumerate(rows):
         group, source = groups[place], graph.rows[row].unique_source
         group.parent, group.size, group.first_end = place, 1, -1
         group.unique_sources = 1 << (source - 1) if source else 0
     between = {-1: -1}
     queue = [(0.0, 0, 0, 0) for _ in range(0)]
-    forced = [(0.0, 0, 0, 0) for _ in range(0)]
+    forced = [(0, 0, 0, 0, 0) for _ in range(0)]
     for e, at in enumerate(pairs):
         pair, edge = graph.pairs[at], edges[e]
         a, b = graph.rows[pair.earlier].place - 1, graph.rows[pair.later].place - 1
@@ -77,14 +83,11 @@ def cluster(graph: Graph, rows: Array, pairs: Array) -> Array:
             edge.objections = pair.score <= OBJECTION_SCORE and pair.judgement != MATCH
         if pair.bond:
             groups[b].size = 0  # so that a record's joining changes no other decision
-        if pair.judgement == MATCH or pair.bond:
-            heapq.heappush(forced, (0.0 if pair.judgement == MATCH else 1.0, edge.tie, a, b))
+        if pair.judgement == MATCH or pair.ruled or pair.bond:
+            cause = _JUDGED if pair.judgement == MATCH else _RULED if pair.ruled else _BONDED
+            heapq.heappush(forced, (cause, -edge.total * (cause == _RULED), edge.tie, a, b))
         _offer(queue, edges, e)
-    while forced:
-        is_bond, _, a, b = heapq.heappop(forced)
-        a, b = _root(groups, a), _root(groups, b)
-        if a != b and not (is_bond and _incompatible(state, between, a, b)):
-            _merge(state, between, queue, a, b)
+    refused = _force(state, between, queue, forced)
     while queue:
         _, _, e, count = heapq.heappop(queue)
         edge, a, b = edges[e], ends[2 * e].group, ends[2 * e + 1].group
@@ -98,10 +101,34 @@ def cluster(graph: Graph, rows: Array, pairs: Array) -> Array:
             groups[b].is_undecided = _is_undecided(state, between, edge, b, a)
             if not (groups[a].is_undecided or groups[b].is_undecided):
                 _merge(state, between, queue, a, b)
+    tried = 0
+    while len(refused) != tried:  # a group that a judgement gave two values may have come near
+        tried, refused = len(refused), _force(state, between, queue, refused)
     labels = np.empty(len(rows), np.int64)
     for place in range(len(rows)):
         labels[place] = _root(groups, place)
     return labels
+
+
+@kernel
+def _force(
+    state: _Groups,
+    between: dict[int, int],
+    queue: list[tuple[float, int, int, int]],
+    forced: _Forced,
+) -> _Forced:
+    """Join what may be joined. Gives, in order, the pairs that a rule links and another forbids."""
+    refused = forced[:0]
+    while forced:
+        cause, _, _, a, b = item = heapq.heappop(forced)
+        a, b = _root(state.groups, a), _root(state.groups, b)
+        if a == b:
+            continue
+        if cause == _JUDGED or not _incompatible(state, between, a, b, cause != _RULED):
+            _merge(state, between, queue, a, b)
+        elif cause == _RULED:
+            refused.append(item)
+    return refused
 
 
 @kernel
@@ -137,14 +164,18 @@ def _offer(queue: list[tuple[float, int, int, int]], edges: Array, e: int) -> No
 
 
 @inlined
-def _incompatible(state: _Groups, between: dict[int, int], a: int, b: int) -> bool:
+def _incompatible(
+    state: _Groups, between: dict[int, int], a: int, b: int, by_scores: bool = True
+) -> bool:
     if state.groups[a].unique_sources & state.groups[b].unique_sources:
+        return True
+    if groups_disagree(state.values, a, b):
         return True
     key = _key(a, b)
     if key not in between:
         return False
     edge = state.edges[between[key]]
-    return edge.barred != 0 or is_objected(edge.links, edge.objections)
+    return edge.barred != 0 or (by_scores and is_objected(edge.links, edge.objections))
 
 
 @inlined
@@ -179,11 +210,12 @@ def _merge(
     a: int,
     b: int,
 ) -> None:
-    groups, edges, ends = state
+    groups, edges, ends, values = state
     kept, gone = (a, b) if groups[a].degree >= groups[b].degree else (b, a)
     groups[gone].parent = kept
     groups[kept].size += groups[gone].size
     groups[kept].unique_sources |= groups[gone].unique_sources
+    pool_values(values, kept, gone)
     following = groups[gone].first_end
     while following >= 0:
         end, following = following, ends[following].next

@@ -1,7 +1,7 @@
 """The scored pairs, as a graph over rows.
 
 A score is log-odds in hundredths: a whole number, so that sums do not depend on their order.
-A pair with a score of zero or more is a link.
+A score in the graph counts from the threshold, so a pair with zero or more is a link.
 """
 
 from typing import Any, NamedTuple
@@ -39,6 +39,7 @@ PAIR = np.dtype(
         ("score", "i2"),  # after weighing its rivals
         ("scored", "?"),  # a judged pair may never have been compared
         ("bond", "?"),  # how `later` joined a large component; see `arrivals`
+        ("ruled", "?"),  # its records share a value that makes them one entity
         ("judgement", "i1"),
         ("status", "i1"),
     ],
@@ -46,9 +47,14 @@ PAIR = np.dtype(
 )
 # What the matcher hands over.
 SCORED = np.dtype([("row", "i8"), ("partner", "i8"), ("score", "i2")])
+RULED = 2**15 - 1  # in place of a score there: a rule links the pair
+
+# By row and by column that must agree: a positive hash of the value, or one of the two below.
+VALUE = np.dtype([("own", "i8"), ("of_entity", "i8")])
+BLANK, MIXED = 0, -1
 
 # Places in `Graph.counters`.
-PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY, OPEN_REVIEWS, DEBT = range(5)
+PAIRS_USED, FIRST_FREE_PAIR, LAST_ENTITY, OPEN_REVIEWS, DEBT, THRESHOLD = range(6)
 
 
 class Graph(NamedTuple):
@@ -56,6 +62,7 @@ class Graph(NamedTuple):
     pairs: Array
     counters: Array
     rival_weights: Array
+    values: Array
 
 
 @leaf
@@ -72,7 +79,7 @@ def next_pair(pair: Any, row: int) -> int:
 def is_link(pair: Any) -> bool:
     if pair.judgement != NONE:
         return pair.judgement == MATCH
-    return pair.scored and (pair.bond or pair.score >= 0)
+    return pair.ruled or (pair.scored and (pair.bond or pair.score >= 0))
 
 
 @leaf

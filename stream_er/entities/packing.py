@@ -3,7 +3,7 @@
 They are little-endian 64-bit integers: twice the entity, plus one if it is large, then two for each
 pair. The first is the partner's serial number. The second holds, from the lowest bit: the first
 score (16 bits), the score (16), the judgement (2), the status (2), and one each for scored,
-capped and bond. Only models of feature version 1 capped a score, by rule.
+capped, bond and ruled. Only models of feature version 1 capped a score, by rule.
 """
 
 import heapq
@@ -39,7 +39,7 @@ def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
             pair = graph.pairs[at]
             if pair.later == row:
                 flags = pair.judgement + pair.status * 4
-                flags += pair.scored * 16 + pair.bond * 64
+                flags += pair.scored * 16 + pair.bond * 64 + pair.ruled * 128
                 scores = (pair.first_score & 0xFFFF) | (pair.score & 0xFFFF) << 16
                 heapq.heappush(own, (serials[pair.earlier], scores | flags << 32))
             at = next_pair(pair, row)
@@ -65,6 +65,7 @@ def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: A
             flags = bits >> 32
             pair.judgement, pair.status = flags & 3, flags >> 2 & 3
             pair.scored, pair.bond = flags & 16 != 0, flags & 64 != 0
+            pair.ruled = flags & 128 != 0
             if flags & 32:
                 pair.first_score = min(pair.first_score, pair.score)
     component(graph, list(rows), False)  # marks the large ones

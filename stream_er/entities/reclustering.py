@@ -5,11 +5,13 @@ Every change collects seeds: the rows whose component may now cluster differentl
 
 import numpy as np
 
+from stream_er.entities.agreement import note_entity_values
 from stream_er.entities.changes import Changes, note_stale
 from stream_er.entities.clustering import cluster
 from stream_er.entities.graph import (
     MATCH,
     NONE,
+    RULED,
     Graph,
     drop_pair,
     ensure_pair,
@@ -43,7 +45,11 @@ def add_pairs(graph: Graph, scored: Array, seeds: list[int], changes: Changes) -
     for new in scored:
         at = ensure_pair(graph, new.row, new.partner)
         pair = graph.pairs[at]
-        if not pair.scored:
+        if new.score == RULED:
+            pair.ruled = True
+            note_stale(graph, changes, pair.later)
+            seeds.append(new.row)
+        elif not pair.scored:
             pair.scored, pair.first_score = True, new.score
             rescore(graph, at)
             note_stale(graph, changes, pair.later)
@@ -147,6 +153,7 @@ def recluster(graph: Graph, seeds: list[int], removed: Array, step: int, changes
     for row in rows:
         graph.rows[row].place = 0
     assign_ids(graph, rows, labels, removed, step, changes)
+    note_entity_values(graph, rows, labels)
     if touching:
         update_statuses(graph, as_array(touching), step, changes)
     return len(rows)

@@ -1,4 +1,4 @@
-"""The resolver: keeps entities equal to a function of the scored pairs and the judgements."""
+"""The resolver: keeps entities equal to a function of the pairs, the rules and the judgements."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from stream_er.entities import packing, revisions
+from stream_er.entities.agreement import note_entity_values
 from stream_er.entities.arrivals import admit
 from stream_er.entities.changes import STALE
 from stream_er.entities.graph import (
@@ -17,7 +18,10 @@ from stream_er.entities.graph import (
     PAIRS_USED,
     REVIEW,
     ROW,
+    SCORE_SCALE,
     SCORED,
+    THRESHOLD,
+    VALUE,
     Graph,
 )
 from stream_er.entities.statuses import REVIEW_SCORE
@@ -43,21 +47,27 @@ def source_numbers(keys: Sequence[RecordKey], rules: Rules) -> Array:
     return np.array([numbers.get(key.source, 0) for key in keys], np.int8)
 
 
+def link_score(rules: Rules) -> int:
+    """The threshold as a score. No pair of the matcher's lies far beyond these bounds."""
+    return round(max(-20, min(rules.link_log_odds, 20)) * SCORE_SCALE)
+
+
 def _without(rows: Array, others: Array) -> Array:
     rows = distinct(rows)
     return rows[~np.isin(rows, others)] if len(others) else rows
 
 
 class Resolver:
-    """Works on rows, and knows nothing of their values.
+    """Works on rows, and knows values only as hashes.
 
     `admit` reclusters as it goes. After any other change, the caller reclusters once.
     """
 
     def __init__(self, rival_weights: Array, last_entity: int = 0, debt: int = 0) -> None:
-        counters = np.zeros(DEBT + 1, np.int64)
+        counters = np.zeros(THRESHOLD + 1, np.int64)
         counters[LAST_ENTITY], counters[DEBT] = last_entity, debt
-        self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, np.array(rival_weights))
+        weights, values = np.array(rival_weights), np.zeros((1, 0), VALUE)
+        self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, weights, values)
         self._changes: list[Array] = []
         self._seeds: list[Array] = []
 
@@ -70,11 +80,28 @@ class Resolver:
         """How far arrivals have drawn on the budget for reclustering; see `arrivals`."""
         return int(self.graph.counters[DEBT])
 
-    def describe_rows(self, rows: Array, ties: Array, unique_sources: Array) -> None:
-        """Make rows known, before they are admitted or paired."""
+    @property
+    def threshold(self) -> int:
+        """What the graph's scores count from."""
+        return int(self.graph.counters[THRESHOLD])
+
+    def adopt(self, rules: Rules) -> None:
+        """Describe every row after this, and then restore or replace the scores."""
+        self.graph.counters[THRESHOLD] = link_score(rules)
+        values = np.zeros((len(self.graph.rows), len(rules.must_agree)), VALUE)
+        self.graph = self.graph._replace(values=values)
+
+    def describe_rows(
+        self, rows: Array, ties: Array, unique_sources: Array, agreed: Array | None = None
+    ) -> None:
+        """Make rows known, before they are admitted or paired. `agreed` is by row and column."""
         known = with_room(self.graph.rows, int(rows.max(initial=0)) + 1)
         known["tie"][rows], known["unique_source"][rows] = ties, unique_sources
-        self.graph = self.graph._replace(rows=known)
+        values = self.graph.values
+        if agreed is not None and agreed.size:
+            values = with_room(values, len(known))
+            values["own"][rows] = values["of_entity"][rows] = agreed
+        self.graph = self.graph._replace(rows=known, values=values)
 
     def admit(self, rows: Array, scored: Array, score: Scorer) -> None:
         """Recluster new rows in turn. `scored` has their pairs with earlier rows, in that order."""
@@ -102,6 +129,13 @@ class Resolver:
     def attach(self, scored: Array, score: Scorer) -> None:
         self._attach(scored)
         self._look_again(distinct(scored["row"]), score, with_partners=True)
+
+    def revise_rules(self, released: Array, ruled: Array) -> None:
+        """Forget what rules linked among the rows `released`, and then add the pairs `ruled`."""
+        if len(released):
+            self._keep(*revisions.release(self.graph, released))
+        if len(ruled):
+            self._attach(ruled)
 
     def judge(self, a: int, b: int, judgement: int) -> None:
         self._reserve(1)
@@ -140,7 +174,7 @@ class Resolver:
     def neighbours(self, rows: Array) -> Array:
         """The other rows that have a plausible pair with one of these."""
         pairs = self.pairs_of(rows)
-        near = pairs[(pairs["score"] >= REVIEW_SCORE) | pairs["bond"]]
+        near = pairs[(pairs["score"] >= REVIEW_SCORE) | pairs["bond"] | pairs["ruled"]]
         return _without(np.append(near["earlier"], near["later"]).astype(np.int64), rows)
 
     def bridges(self, neighbours: Array) -> tuple[Array, Array]:
@@ -167,6 +201,9 @@ class Resolver:
         self._reserve(sum(map(len, packed)) // 16)
         packing.unpack(self.graph, rows, list(packed), serials)
         self.graph.counters[OPEN_REVIEWS] = np.count_nonzero(self.graph.pairs["status"] == REVIEW)
+        if self.graph.values.size:
+            labels = np.unique(self.entities[rows], return_inverse=True)[1]
+            note_entity_values(self.graph, rows, labels)
 
     def _attach(self, scored: Array) -> None:
         self._reserve(len(scored))

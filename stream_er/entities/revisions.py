@@ -7,6 +7,7 @@ from stream_er.entities.changes import changes_array, no_changes, note_stale
 from stream_er.entities.graph import (
     NONE,
     PAIRS_USED,
+    RULED,
     Graph,
     ensure_pair,
     is_link,
@@ -66,24 +67,49 @@ def judge(graph: Graph, a: int, b: int, judgement: int) -> tuple[Array, Array]:
     graph.pairs[at].judgement = judgement
     note_stale(graph, changes, max(a, b))
     seeds.extend((a, b))
-    if judgement == NONE and not graph.pairs[at].scored:
+    if judgement == NONE and not (graph.pairs[at].scored or graph.pairs[at].ruled):
         remove_pair(graph, at, no_rows(), changes)
     return changes_array(changes), as_array(seeds)
+
+
+@kernel
+def release(graph: Graph, rows: Array) -> tuple[Array, Array]:
+    """No rule links these rows with one another any longer. They are in order."""
+    changes = no_changes()
+    for at in pairs_of(graph, rows):
+        pair = graph.pairs[int(at)]
+        if pair.ruled and _is_among(rows, pair.earlier) and _is_among(rows, pair.later):
+            note_stale(graph, changes, pair.later)
+            if pair.scored or pair.judgement != NONE:
+                pair.ruled = False
+            else:
+                remove_pair(graph, at, no_rows(), changes)
+    return changes_array(changes), rows
+
+
+@kernel
+def _is_among(rows: Array, row: int) -> bool:
+    return bool(rows[min(int(np.searchsorted(rows, row)), len(rows) - 1)] == row)
 
 
 @kernel
 def replace_scores(graph: Graph, scored: Array) -> None:
     """Put these scores in place of all others. `drop_unscored` must follow."""
     for pair in graph.pairs[1 : graph.counters[PAIRS_USED] + 1]:
-        pair.scored = pair.bond = False
+        pair.scored = pair.bond = pair.ruled = False
         if pair.judgement != NONE:
             pair.first_score = pair.score = 0
     for new in scored:
         pair = graph.pairs[ensure_pair(graph, new.row, new.partner)]
-        pair.scored, pair.first_score = True, new.score
+        if new.score == RULED:
+            pair.ruled = True
+        else:
+            pair.scored, pair.first_score = True, new.score
     for at in range(1, graph.counters[PAIRS_USED] + 1):
         if graph.pairs[at].scored:
             rescore(graph, at)
+        elif graph.pairs[at].ruled:
+            graph.pairs[at].first_score = graph.pairs[at].score = 0
 
 
 @kernel
@@ -92,7 +118,7 @@ def drop_unscored(graph: Graph) -> Array:
     changes, contests = no_changes(), no_rows()
     for at in range(graph.counters[PAIRS_USED], 0, -1):
         pair = graph.pairs[at]
-        if pair.scored or pair.judgement != NONE:
+        if pair.scored or pair.ruled or pair.judgement != NONE:
             note_stale(graph, changes, pair.later)
         elif pair.later != pair.earlier:  # else the place is free
             remove_pair(graph, at, contests, changes)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from stream_er.entities.graph import NONE, SCORE_SCALE, Graph, next_pair, partner_of
+from stream_er.entities.graph import NONE, SCORE_SCALE, THRESHOLD, Graph, next_pair, partner_of
 from stream_er.kernels import Array, kernel, leaf
 
 RIVAL_FEATURES = 6
 OWN_SCORE = 1  # its place among them. It and those after it, but for the last, may only help.
 NO_RIVAL = -10.0  # log-odds
-_MAX_SCORE = 30_000.0  # a score has 16 bits
+_MAX_SCORE = 30_000.0  # a score has 16 bits, and the threshold takes up to 2,000 more
 
 
 @leaf
@@ -30,11 +30,12 @@ def score_against(graph: Graph, pair: Any, rival: float) -> int:
     """A pair's score, if its best rival's first score is these log-odds."""
     a, b = graph.rows[pair.earlier].unique_source, graph.rows[pair.later].unique_source
     if not (a or b):
-        return int(pair.first_score)
+        return int(pair.first_score - graph.counters[THRESHOLD])
     total = 0.0
     for i, feature in enumerate(_features(pair.first_score / SCORE_SCALE, rival, a * b > 0)):
         total += graph.rival_weights[i] * feature
-    return int(max(-_MAX_SCORE, min(np.rint(total * SCORE_SCALE), _MAX_SCORE)))
+    score = max(-_MAX_SCORE, min(np.rint(total * SCORE_SCALE), _MAX_SCORE))
+    return int(score - graph.counters[THRESHOLD])
 
 
 @leaf

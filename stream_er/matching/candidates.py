@@ -1,6 +1,7 @@
 """Encoding, blocking and comparison over one growing list of rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from stream_er.matching.blocking import Bands, Blocker
 from stream_er.matching.blocking.reach import WHOLE, Reach, reach_of
 from stream_er.matching.comparison import Comparer
 from stream_er.matching.comparison.features import Comparisons
+from stream_er.matching.rules import RuleReader
 from stream_er.records import Record, Rules
 
 
@@ -27,70 +29,105 @@ class Candidates:
     def __init__(
         self, encoder: Encoder, bands: Bands, rules: Rules, expected: int = 0, reach: Reach = WHOLE
     ) -> None:
-        self._encoder, self._rules = encoder, rules
+        self._rules, self._reader = rules, RuleReader(rules, encoder.schema)
+        self._encoder = encoder = replace(encoder, schema=self._reader.schema)
         self._encoded = EncodedRows(expected)
         self._blocker = Blocker(bands, encoder.statistics.gram_rarity, expected, reach)
         self._comparer = Comparer(encoder)
         # By row: a number for its source if that is not compared with itself, else 0.
         self._apart = np.zeros(0, np.int32)
         self._source_numbers: dict[str, int] = {}
+        self._tenants = np.zeros(0, np.int64)  # by row: a hash of its values under `within`
 
     @classmethod
     def filed(
-        cls, encoder: Encoder, bands: Bands, rules: Rules, sources: Sequence[str], encoded: Encoded
+        cls,
+        encoder: Encoder,
+        bands: Bands,
+        rules: Rules,
+        records: Sequence[Record],
+        encoded: Encoded | None = None,
     ) -> Self:
         """A sample to train on. Its weak candidates are kept, as they show what chance gives."""
         candidates = cls(encoder, bands, rules, reach=reach_of(is_lenient=True))
-        candidates.add_encoded(sources, encoded, probe=False)
+        candidates.add_encoded(records, encoded or candidates.encode(records), probe=False)
         return candidates
 
     def __len__(self) -> int:
         return len(self._encoded)
 
+    def encode(self, records: Sequence[Record]) -> Encoded:
+        """The columns that the rules leave to compare. It uses no table, so any thread may."""
+        return self._encoder.complete(self.split(records))
+
+    def split(self, records: Sequence[Record]) -> Encoded:
+        """The first half of `encode`; see `Encoder`."""
+        return self._encoder.split(self._reader.compared(records))
+
     def add(self, records: Sequence[Record], *, probe: bool = True) -> tuple[Array, Array]:
         """File records as the next rows, and pair each with candidates among earlier rows."""
-        return self.add_encoded(record_sources(records), self._encoder.encode(records), probe=probe)
+        return self.add_encoded(records, self.encode(records), probe=probe)
 
     def add_encoded(
-        self, sources: Sequence[str], encoded: Encoded, *, probe: bool
+        self, records: Sequence[Record], encoded: Encoded, *, probe: bool
     ) -> tuple[Array, Array]:
-        """As `add`, for records that this encoder has encoded already."""
-        rows = self._stage(sources, encoded)
+        """As `add`, for records that have been encoded already."""
+        rows = self._stage(records, encoded)
         self._encoded.keep_staged()
-        arrays = self._encoded.arrays
-        return self._blocker.visit(arrays, self._apart, rows, probe=probe, insert=True)
+        return self._visit(self._apart, rows, probe=probe, insert=True)
 
     def stage(self, records: Sequence[Record]) -> Array:
         """Rows for records that are only to be probed or compared, valid until the next call."""
-        return self._stage(record_sources(records), self._encoder.encode(records))
+        return self._stage(records, self.encode(records))
 
     def probe(self, rows: Array) -> tuple[Array, Array]:
         """Pair rows with candidates among all others."""
-        arrays = self._encoded.arrays
-        return self._blocker.visit(arrays, self._apart, rows, probe=True, insert=False)
+        return self._visit(self._apart, rows, probe=True, insert=False)
 
     def probe_own_source(self, rows: Array) -> tuple[Array, Array]:
         """The look-alikes that the rules keep these rows from meeting."""
         nobody = np.zeros_like(self._apart)
-        found = self._blocker.visit(self._encoded.arrays, nobody, rows, probe=True, insert=False)
+        found = self._visit(nobody, rows, probe=True, insert=False)
         is_barred = ~self.may_pair(*found)
         return found[0][is_barred], found[1][is_barred]
 
     def remove(self, rows: Array) -> None:
-        self._blocker.remove(self._encoded.arrays, rows)
+        self._blocker.remove(self._encoded.arrays, rows, self._tenants[rows])
 
     def may_pair(self, rows: Array, partners: Array) -> Array:
-        return (self._apart[rows] == 0) | (self._apart[rows] != self._apart[partners])
+        is_across = (self._apart[rows] == 0) | (self._apart[rows] != self._apart[partners])
+        return is_across & (self._tenants[rows] == self._tenants[partners])
 
     def compare(self, rows: Array, partners: Array) -> Comparisons:
         return self._comparer.compare(self._encoded.arrays, rows, partners)
 
-    def _stage(self, sources: Sequence[str], encoded: Encoded) -> Array:
-        rows = np.arange(len(self), len(self) + len(sources))
+    def settle(self, rows: Array, partners: Array, log_odds: Array) -> Array:
+        """The log-odds, but certain for records that are equal in all the columns to match on."""
+        if not self._rules.match_on:
+            return log_odds
+        ours, theirs = (self._encoded.arrays.records[end] for end in (rows, partners))
+        is_whole = ours["value_count"] >= self._reader.matched_fields
+        return np.where(is_whole & (ours["hash"] == theirs["hash"]), np.inf, log_odds)
+
+    def _visit(
+        self, apart: Array, rows: Array, *, probe: bool, insert: bool
+    ) -> tuple[Array, Array]:
+        arrays, tenants = self._encoded.arrays, self._tenants
+        rows, partners = self._blocker.visit(
+            arrays, apart, rows, tenants[rows], probe=probe, insert=insert
+        )
+        is_own = tenants[rows] == tenants[partners]  # keys collide now and then
+        return rows[is_own], partners[is_own]
+
+    def _stage(self, records: Sequence[Record], encoded: Encoded) -> Array:
+        rows = np.arange(len(self), len(self) + len(records))
         self._encoded.stage(encoded)
-        self._apart = with_room(self._apart, len(self) + len(sources))
+        self._apart = with_room(self._apart, len(self) + len(records))
+        self._tenants = with_room(self._tenants, len(self._apart))
+        if self._rules.within:
+            self._tenants[rows] = self._reader.tenants(records)
         if self._rules.link_only or self._rules.unique_sources:
-            self._apart[rows] = list(map(self._apart_number, sources))
+            self._apart[rows] = list(map(self._apart_number, record_sources(records)))
         return rows
 
     def _apart_number(self, source: str) -> int:

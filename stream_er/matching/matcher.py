@@ -6,10 +6,10 @@ import numpy as np
 
 from stream_er.encoding import Encoded
 from stream_er.entities.graph import SCORE_SCALE, SCORED
-from stream_er.entities.resolver import NO_PAIRS
+from stream_er.entities.resolver import NO_PAIRS, link_score
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.candidates import Candidates
 from stream_er.matching.pipelining import map_behind
 from stream_er.records import Record, Rules
 
@@ -19,7 +19,7 @@ _PLAUSIBLE_SCORE = -400
 _PLAUSIBLE_IF_UNIQUE = -700  # beating its rivals can still make it a match
 _COMPARED_AT_ONCE = 2000  # pairs, whose features then stay in the cache
 
-Embedded = tuple[list[str], Encoded]  # the records' sources, and their arrays
+Embedded = tuple[Sequence[Record], Encoded]
 
 
 def scored_pairs(rows: Array, partners: Array, log_odds: Array) -> Array:
@@ -32,7 +32,7 @@ def scored_pairs(rows: Array, partners: Array, log_odds: Array) -> Array:
 def of_plausible_rows(scored: Array, rules: Rules) -> Array:
     """Keep all of a row's pairs or none: its low scores are evidence against joining a group."""
     rows, floor = scored["row"], _PLAUSIBLE_IF_UNIQUE if rules.unique_sources else _PLAUSIBLE_SCORE
-    return scored[np.isin(rows, rows[scored["score"] >= floor])]
+    return scored[np.isin(rows, rows[scored["score"] >= floor + min(0, link_score(rules))])]
 
 
 class Matcher:
@@ -53,7 +53,7 @@ class Matcher:
 
     def embed(self, records: Sequence[Record]) -> Embedded:
         """The first of the three stages of `add`. It uses no table, so it may run on any thread."""
-        return record_sources(records), self._encoder.encode(records)
+        return records, self.candidates.encode(records)
 
     def probe(self, embedded: Embedded) -> tuple[Array, Array]:
         """The second: file the records as the next rows, and give each row's candidates."""
@@ -87,7 +87,7 @@ class Matcher:
         self, parts: Iterable[Sequence[Record]], work: Callable[[Embedded], Array]
     ) -> list[Array]:
         """Python splits the next part while kernels finish this one and `work` on it."""
-        split = ((record_sources(part), self._encoder.split(part)) for part in parts)
+        split = ((part, self.candidates.split(part)) for part in parts)
         return map_behind(lambda part: work((part[0], self._encoder.complete(part[1]))), split)
 
     def _score(self, rows: Array, partners: Array) -> Array:
@@ -96,7 +96,7 @@ class Matcher:
             part = slice(start, start + _COMPARED_AT_ONCE)
             compared = self.candidates.compare(rows[part], partners[part])
             log_odds[part] = self._classifier.log_odds(compared)
-        return scored_pairs(rows, partners, log_odds)
+        return scored_pairs(rows, partners, self.candidates.settle(rows, partners, log_odds))
 
 
 # Gives what `Matcher.add` gives, but runs the stages elsewhere. A worker has an agent for each.

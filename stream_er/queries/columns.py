@@ -61,24 +61,28 @@ def read_columns(view: View) -> list[ColumnReading]:
     pairs = pairs[random.permutation(len(pairs))[:_MATCHES]]
     lefts, rights = view.records(pairs["earlier"]), view.records(pairs["later"])
     strangers = view.records(random.permutation(view.live_rows())[:_STRANGERS])
+    sample, renaming = (*strangers, *lefts, *rights), view.rule_index.reader.renaming
+    read_as = dict(pair for record in sample for pair in renaming(tuple(record.values)))
     fields = {
-        column: view.schema.field(record.key.source, column)
-        for record in (*strangers, *lefts, *rights)
+        column: view.schema.field(record.key.source, read_as.get(column, column))
+        for record in sample
         for column in record.values
     }
     known = view.schema.columns
     fields |= {c: known[c] for c in model.provenance.lessons.columns if c in known}
+    read_as |= {c: to for c, to in renaming(tuple(fields)) if c in known}
+    used = {c for c, field in fields.items() if c in read_as and field.kind is not Kind.IGNORED}
     columns_of = defaultdict(list)
     for column, field in fields.items():
-        if field.kind is not Kind.IGNORED:
+        if column in used:
             columns_of[field.name].append(column)
     importances = _Swaps(view, lefts, rights, strangers).importances(columns_of)
     readings = []
     for column, field in fields.items():
-        is_used = field.kind is not Kind.IGNORED
+        is_used = column in used
         found = importances.get(field.name) if is_used else None
         others = [other for other in columns_of[field.name] if is_used and other != column]
-        role = _role(model, field, found)
+        role = _role(model, field, found) if is_used else "is left out"
         readings.append(ColumnReading(column, field.kind.name.lower(), role, others, found))
     return sorted(readings, key=lambda r: -r.importance.weight if r.importance else 1)
 
@@ -173,8 +177,6 @@ def _effect(loss: float, breaks: float, holds: float) -> Effect:
 
 
 def _role(model: Model, field: Field, importance: Importance | None) -> Role:
-    if field.kind is Kind.IGNORED:
-        return "is left out"
     columns, unique_share = model.encoder.columns, 0.0
     is_enough = importance is not None and importance.holds >= _MOST
     for place, own in enumerate(columns.fields):

@@ -29,7 +29,7 @@ def contributions(view: View, left: Record, right: Record) -> list[Contribution]
     Added to all the others, it would show nothing wherever they are evidence enough. Added to
     none, even values that differ would seem to help.
     """
-    schema = view.schema
+    schema, (left, right) = view.schema, view.rule_index.reader.compared([left, right])
     left_fields, right_fields = (
         [schema.field(record.key.source, column).name for column in record.values]
         for record in (left, right)

@@ -18,6 +18,7 @@ from stream_er.records import Judgement, RecordKey
 Reason = Literal[
     "linked",
     "judgement",
+    "rule",
     "conflict",
     "better_rival",
     "same_source",
@@ -56,11 +57,25 @@ def explain(view: View, left: RecordKey, right: RecordKey) -> Explanation:
         if len(path) > _SHOWN_LINKS + 1:
             names[_SHOWN_LINKS:-1] = [f"({len(path) - _SHOWN_LINKS - 1:,} more)"]
         summary = "linked: " + " = ".join(names)
+        steps = pairwise(path[: _SHOWN_LINKS + 1])
+        if rules := sorted({rule for ends in steps for rule in linking_rules(view, *ends)}):
+            summary += ", by " + " and ".join(rules)
     else:
         path = [a, b]
         reason, summary = _why_apart(view, a, b)
-    steps = [_step(view, *ends) for ends in pairwise(path[: _SHOWN_LINKS + 1])]
-    return Explanation(together, reason, summary, steps, view.model.version)
+        for rule, is_followed in view.rule_index.sharing(a, b, view.matched_rows).items():
+            if not is_followed:
+                summary += (
+                    f"; same_if {rule} passes over their value, as many unlike records have it"
+                )
+    shown = [_step(view, *ends) for ends in pairwise(path[: _SHOWN_LINKS + 1])]
+    return Explanation(together, reason, summary, shown, view.model.version)
+
+
+def linking_rules(view: View, a: int, b: int) -> list[str]:
+    """Such as `["same_if email"]`."""
+    sharing = view.rule_index.sharing(a, b, view.matched_rows)
+    return [f"same_if {rule}" for rule, is_followed in sharing.items() if is_followed]
 
 
 def _pair(view: View, a: int, b: int) -> Any:
@@ -103,7 +118,9 @@ def _why_apart(view: View, a: int, b: int) -> tuple[Reason, str]:
     between = pairs[np.isin(pairs["earlier"], theirs) | np.isin(pairs["later"], theirs)]
     for barring in between[between["judgement"] == DISTINCT]:
         return "judgement", f"{_names(view, barring)} were judged distinct"
-    scores = between["score"][between["scored"]]
+    if ruling := _ruling(view, a, b, between):
+        return "rule", ruling
+    scores = between["score"][between["scored"]] - view.link_score
     links, objections = int((scores >= 0).sum()), int((scores <= OBJECTION_SCORE).sum())
     if links and is_objected(links, objections):
         worst = between[np.argmin(between["score"])]
@@ -121,12 +138,25 @@ def _why_apart(view: View, a: int, b: int) -> tuple[Reason, str]:
                 f"{keys[row]} fits {keys[rival]} at least as well, "
                 f"and {keys[other].source} holds each entity once"
             )
-    if pair["score"] < 0:
-        return "low_score", f"the score is {probability(pair['score'])}, below 0.5"
+    if pair["score"] < view.link_score:
+        return "low_score", (
+            f"the score is {probability(pair['score'])}, below {view.rules.threshold}"
+        )
     return "outweighed", (
         "the pair scores as a match, but their entities' other pairs do not bear it out, "
         "or one of them fits another entity as well"
     )
+
+
+def _ruling(view: View, a: int, b: int, between: Array) -> str | None:
+    """Which rule about columns keeps two rows apart. `between` are their entities' pairs."""
+    index = view.rule_index
+    if len(set(index.reader.tenants(view.records([a, b])))) > 1:
+        return f"within {', '.join(sorted(view.rules.within))} keeps them from being compared"
+    for ends in [(a, b), *between[between["ruled"]][["earlier", "later"]][:1].tolist()]:
+        if clash := view.clash(*ends):
+            return clash
+    return index.objection(view.members(a), view.members(b))
 
 
 def _rival(view: View, row: int, other: int, pair: Any) -> int | None:

@@ -98,5 +98,5 @@ def search(view: View, record: Record) -> list[Hit]:
     return [
         Hit(view.record(row), entity_id(entity_of[row]), probability(score))
         for score, row in ranked
-        if score >= REVIEW_SCORE
+        if score >= REVIEW_SCORE + min(0, view.link_score)
     ]

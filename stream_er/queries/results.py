@@ -15,7 +15,9 @@ from stream_er.entities.golden import field_name, spellings
 from stream_er.entities.graph import DISTINCT, MATCH, SCORE_SCALE
 from stream_er.errors import InputError
 from stream_er.kernels import Array
+from stream_er.matching.rules import read_as
 from stream_er.queries import lookup
+from stream_er.queries.explaining import linking_rules
 from stream_er.records import Record, RecordKey
 from stream_er.records.files import InputFile
 from stream_er.records.headers import unique_names
@@ -42,10 +44,14 @@ def confidences(view: View) -> Array:
     """By row, how sure it is that the record is in the right entity, from 0 to 1.
 
     With others, that is the score of its best pair with one of them. Alone, it is the chance that
-    its best pair is no match. A judged pair is certain.
+    its best pair is no match. A pair that a judgement or a rule decides is certain, and one over
+    which two rules clash is an even chance.
     """
     pairs, entities = view.all_pairs(), view.entities
     chances = np.where(pairs["scored"], 1 / (1 + np.exp(-pairs["score"] / SCORE_SCALE)), 0)
+    chances[view.disagree(pairs["earlier"], pairs["later"])] = 0
+    is_inside = entities[pairs["earlier"]] == entities[pairs["later"]]
+    chances[pairs["ruled"]] = np.where(is_inside, 1, 0.5)[pairs["ruled"]]
     chances[pairs["judgement"] == MATCH] = 1
     ends = np.stack([pairs["earlier"], pairs["later"]])
     ours, theirs = np.sort(entities[ends], axis=0)
@@ -121,9 +127,13 @@ def matched_pairs(view: View) -> ResultTable:
 
     def lines() -> Iterator[list[Any]]:
         for part in sides():
-            spelt = spellings((r for _, *records in part for r in records), view.schema.field)
-            for pair, left, right in part:
-                reason = _compared(view, left, right, spelt)
+            read = view.rule_index.reader.compared([r for _, *records in part for r in records])
+            spelt = spellings(read, view.schema.field)
+            for place, (pair, left, right) in enumerate(part):
+                reason = (
+                    linking_rules(view, pair["earlier"], pair["later"]) if pair["ruled"] else []
+                )
+                reason += _compared(view, read[2 * place], read[2 * place + 1], spelt)
                 yield [
                     *(left.key.source, left.key.id, right.key.source, right.key.id),
                     entity_id(view.entities[pair["later"]]),
@@ -171,7 +181,7 @@ def _golden_columns(view: View, source_order: Sequence[str]) -> dict[str, str]:
     groups: dict[str, list[list[str]]] = defaultdict(list)  # by field; the first column names each
     names = {}
     for column in dict.fromkeys(column for *_, column in sorted(uses)):
-        of_field = groups[field_name(column)]
+        of_field = groups[field_name(read_as(view.rules, column))]
         group = next((group for group in of_field if beside[column].isdisjoint(group)), None)
         if group is None:
             of_field.append(group := [])
@@ -221,7 +231,9 @@ def _cells_of(file: InputFile) -> Iterator[_Cells]:
         for name in repeated:
             cells.pop(find_column(cells, name) or name, None)
         yield {
-            name: None if type(cell) is str and not cell else cell for name, cell in cells.items()
+            name: None if type(cell) is str and not cell else cell
+            for name, cell in cells.items()
+            if not file.settings.drops(name)
         }
     if file.has_changed():
         raise InputError(f"{file.name} has changed since it was read: run this again")

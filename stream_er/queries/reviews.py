@@ -9,7 +9,7 @@ from stream_er.encoding import Encoder
 from stream_er.encoding.encoder import MIN_RECORDS
 from stream_er.engine import View
 from stream_er.engine.reporting import probability
-from stream_er.entities.graph import SCORE_SCALE
+from stream_er.entities.graph import REVIEW, SCORE_SCALE
 from stream_er.kernels import Array, distinct
 from stream_er.matching import Model
 from stream_er.matching.classifier import Classifier
@@ -35,6 +35,7 @@ class Question(msgspec.Struct, frozen=True):
     left: Record
     right: Record
     score: float
+    reason: str | None = None  # where two of the rules clash over the pair
 
 
 def as_questions(view: View, pairs: Array) -> list[Question]:
@@ -52,7 +53,14 @@ class ActiveLearner:
         self._sample: _Sample | None = None
 
     def questions(self, view: View, count: int, skipped: Collection[Pair] = ()) -> list[Question]:
-        """At most one is asked within an entity, or between any two."""
+        """At most one is asked within an entity, or between any two.
+
+        Pairs over which two rules clash come first. Those that the rules decide are left out.
+        """
+        clashes = _clashes(view, count, skipped)
+        return clashes + self._doubts(view, count - len(clashes), skipped)
+
+    def _doubts(self, view: View, count: int, skipped: Collection[Pair]) -> list[Question]:
         judgements = list(view.judgements())
         sample = self._sample_for(view, judgements)
         dataset, judged = sample.learner.dataset, sample.find(judgements)
@@ -66,6 +74,8 @@ class ActiveLearner:
             & (b >= 0)
             & ~np.isin(groups, groups[judged][entities[a[judged]] != entities[b[judged]]])
         )
+        is_open[is_open] = ~view.rule_index.share_value(a[is_open], b[is_open], view.matched_rows)
+        is_open[is_open] = ~view.disagree(a[is_open], b[is_open])
         passed = sample.find_keys(skipped)
         is_open[judged] = is_open[passed[passed >= 0]] = False
         asked = len(judgements) + len(skipped)
@@ -107,7 +117,7 @@ class _Sample:
         self._keys, self._serials = [view.keys[row] for row in rows.tolist()], view.serials[rows]
         self._place_of = {key: place for place, key in enumerate(self._keys)}
         records = view.records(rows)
-        encoder, profile = _with_fields(model, records)
+        encoder, profile = _with_fields(model, view.rule_index.reader.compared(records))
         dataset = Dataset.of(records, encoder, model.bands, view.rules, 2 * len(rows), judgements)
         classifier = Classifier.of(model.classifier.networks, profile)
         self.learner = Learner(dataset, classifier, model.transfer_rival_weights)
@@ -133,6 +143,20 @@ class _Sample:
         """Each record's row now, or -1 if it has changed or gone."""
         rows = np.array([view.row_by_key.get(key, -1) for key in self._keys], np.int64)
         return np.where((rows >= 0) & (view.serials[rows] == self._serials), rows, -1)
+
+
+def _clashes(view: View, count: int, skipped: Collection[Pair]) -> list[Question]:
+    if not view.rules.same_if:
+        return []
+    pairs, keys, passed = view.all_pairs(), view.keys, set(map(frozenset, skipped))
+    waiting = pairs[pairs["ruled"] & (pairs["status"] == REVIEW)][["earlier", "later"]].tolist()
+    chosen = [(a, b) for a, b in sorted(waiting) if frozenset((keys[a], keys[b])) not in passed]
+    questions = []
+    for a, b in chosen[:count]:
+        left, right = view.records([a, b])
+        score = probability(view.score_records([left], [right])["score"][0])
+        questions.append(Question(left, right, score, view.clash(a, b)))
+    return questions
 
 
 def _with_fields(model: Model, records: Sequence[Record]) -> tuple[Encoder, Profile]:

@@ -82,6 +82,7 @@ class InputFile(InputTable):
                     source_column=source_column,
                     default_id=MadeIds.PENDING if made else None,
                 )
+                record = self._admitted(row, record)
                 if made is None:
                     _check_id(record)
                 elif record.key.id == MadeIds.PENDING:

@@ -1,10 +1,12 @@
 """What a record is, how large it may be, and what people say about two of them."""
 
-from typing import Literal
+import math
+from typing import Annotated, Literal
 
 import msgspec
 
 Label = Literal["match", "distinct"]
+COLUMN_RULES = ("match_on", "ignore", "must_agree", "same_if", "within")  # those of `Rules`
 
 # Past a limit a record is refused, never cut short.
 # Column names and values together, as UTF-8. A record must fit in a Kafka message of 1 MB.
@@ -61,7 +63,28 @@ class Judgement(msgspec.Struct, frozen=True):
 
 
 class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What the user knows about the sources."""
+    """What the user knows about the sources and their columns."""
 
     link_only: bool = False  # compare records across sources only
     unique_sources: frozenset[str] = frozenset()  # these hold each entity at most once
+    match_on: frozenset[str] = frozenset()  # compare only these columns
+    ignore: frozenset[str] = frozenset()  # compare all but these
+    must_agree: frozenset[str] = frozenset()  # no entity holds two values of any of these
+    same_if: frozenset[str] = frozenset()  # one value makes one entity; "a+b" needs both
+    within: frozenset[str] = frozenset()  # compare only records that are equal in all of these
+    # The probability from which a pair is a link.
+    threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5
+    read_as: dict[str, str] = {}  # by column, another source's column that holds the same
+
+    def __post_init__(self) -> None:
+        for name in COLUMN_RULES:
+            given = getattr(self, name)
+            columns = frozenset([given] if isinstance(given, str) else given)
+            msgspec.structs.force_setattr(self, name, columns)
+
+    def __hash__(self) -> int:
+        return hash((*msgspec.structs.astuple(self)[:-1], *sorted(self.read_as.items())))
+
+    @property
+    def link_log_odds(self) -> float:
+        return math.log(self.threshold / (1 - self.threshold))

@@ -5,6 +5,8 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -21,6 +23,7 @@ _ID_LIKE = re.compile(
     r"[a-z]I[Dd]$|(?i:(^|[\W_])(id|uuid|guid|pk)$|^id[\W_]"
     r"|^(account|client|contact|customer|member|record|user)[\W_]?(id|key|no|number|ref)$)"
 )
+_PUNCTUATION = re.compile(r"[\W_]+")
 _encode_sorted = msgspec.msgpack.Encoder(order="sorted").encode
 
 
@@ -34,6 +37,30 @@ class InputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     delimiter: str | None = None
     # For workbooks. Unset takes the only sheet that has a table.
     sheet: str | None = None
+    # Columns that are taken out of every record before anything stores it.
+    drop: frozenset[str] = frozenset()
+    # Keep the id as a value too, for one that is evidence, such as an email address.
+    keep_id: bool = False
+
+    def drops(self, column: str) -> bool:
+        return _is_among(column, self.drop)
+
+    def to_store(self, record: Record, id_column: str | None = None) -> Record:
+        """The record as `drop` and `keep_id` have it."""
+        if not (self.drop or self.keep_id):
+            return record
+        values = record.values
+        if self.keep_id and record.key.id != MadeIds.PENDING:
+            values = {id_column or self.id_column: record.key.id} | values
+        return Record(record.key, {c: text for c, text in values.items() if not self.drops(c)})
+
+
+@lru_cache(maxsize=4096)
+def _is_among(column: str, names: frozenset[str]) -> bool:
+    """Whatever its letter case and punctuation. An object's name stands for all that it holds."""
+    parts = [_PUNCTUATION.sub("", part.casefold()) for part in column.split(".")]
+    wanted = {_PUNCTUATION.sub("", name.casefold()) for name in names}
+    return not wanted.isdisjoint(accumulate(parts))
 
 
 class InputTable(ABC):
@@ -46,9 +73,23 @@ class InputTable(ABC):
         self.name = name  # for messages
         self.source = source  # of the rows that name none
         self.settings = settings
-        # These two are known once the records have been read.
+        # These are known once the records have been read.
+        self.columns: set[str] = (
+            set()
+        )  # but for the key's, and with those that are blank or dropped
         self.has_source_column = False
         self.id_like_columns: list[str] = []  # see `MadeIds`
+        self._named: set[Any] = set()
+
+    def _admitted(self, row: Mapping[Any, Any], record: Record) -> Record:
+        """Note a row's columns, and give its record as it is to be stored."""
+        if not self.columns.issuperset(record.values) or not self._named.issuperset(row):
+            self._named.update(row)
+            names = self.settings
+            keys = {find_column(map(str, row), c) for c in (names.id_column, names.source_column)}
+            self.columns.update(record.values, (c for c in map(str, row) if c not in keys))
+            self.columns.update(names.to_store(record).values)
+        return self.settings.to_store(record)
 
     @abstractmethod
     def records(self) -> Iterable[Record]: ...
@@ -120,7 +161,7 @@ class Rows(InputTable):
 
     def _record(self, row: Any, made: MadeIds | None) -> Record:
         if isinstance(row, Record):
-            return _checked(row)
+            return self._admitted({}, _checked(row))
         if not isinstance(row, Mapping):
             raise InputError(f"expected a dict, not {type(row).__name__}")
         record = to_record(
@@ -130,6 +171,7 @@ class Rows(InputTable):
             source_column=self.settings.source_column,
             default_id=MadeIds.PENDING if made else None,
         )
+        record = self._admitted(row, record)
         return made.assign(record) if made else record
 
 

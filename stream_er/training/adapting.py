@@ -20,6 +20,7 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.classifier import Classifier
 from stream_er.matching.network import Network
 from stream_er.matching.provenance import Lessons
+from stream_er.matching.rules import RuleReader
 from stream_er.methods.augmentation import best_learner
 from stream_er.methods.examples import Scoring
 from stream_er.methods.fellegi_sunter import fellegi_sunter
@@ -32,6 +33,7 @@ from stream_er.training.floods import without_floods
 from stream_er.training.profiling import survey
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import familiarity
+from stream_er.values import Schema
 
 _ASSESSED_PROBES = 4000  # enough where nothing is learned from the pairs
 _ADEQUATE_LABELS = 200  # of the rarer class
@@ -103,8 +105,9 @@ class _Sample:
         A Siamese network does learn from the judgements that `is_known` marks.
         """
         training = self.lessons.training_settings
+        compared = RuleReader(self.lessons.rules, Schema()).compared(self.shuffled)
         encoder, encoded = Encoder.adapt_and_encode(
-            self.shuffled, self.lessons.kinds, training.word_vectors
+            compared, self.lessons.kinds, training.word_vectors
         )
         model, dataset = self._profiled(inherited, encoder, encoded)
         if training.encoder == "siamese" and not encoder.is_cold:
@@ -113,7 +116,7 @@ class _Sample:
             log_odds, judged = model.classifier.log_odds(dataset.compared), dataset.judged[is_known]
             if siamese := train_on_study(dataset, encoded, log_odds, model.rival_weights, judged):
                 encoder = replace(encoder, embedding=Embedding.empty(), siamese=siamese)
-                model, dataset = self._profiled(inherited, encoder, encoder.encode(self.shuffled))
+                model, dataset = self._profiled(inherited, encoder, encoder.encode(compared))
         return _by_method(model, dataset, training), dataset
 
     def _profiled(self, model: Model, encoder: Encoder, encoded: Encoded) -> tuple[Model, Dataset]:

@@ -11,7 +11,7 @@ from stream_er.entities.resolver import NO_PAIRS, NO_ROWS, Resolver, source_numb
 from stream_er.entities.rivals import NO_RIVAL, RIVAL_FEATURES, rival_features
 from stream_er.kernels import Array, distinct
 from stream_er.matching.blocking import Bands
-from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.candidates import Candidates
 from stream_er.matching.matcher import of_plausible_rows, scored_pairs
 from stream_er.records import Judgement, Record, Rules
 
@@ -74,8 +74,7 @@ class Dataset:
         probes: int,
         judgements: Sequence[Judgement] = (),
     ) -> Self:
-        sources, encoded = record_sources(shuffled), encoder.encode(shuffled)
-        candidates = Candidates.filed(encoder, bands, rules, sources, encoded)
+        candidates = Candidates.filed(encoder, bands, rules, shuffled)
         return cls(shuffled, candidates, rules, probes, judgements)
 
     def __len__(self) -> int:

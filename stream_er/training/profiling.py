@@ -55,11 +55,11 @@ def survey(
     """
     sources = record_sources(shuffled)
     if encoder.is_cold or not encoder.columns.fields:
-        filed = Candidates.filed(encoder, bands, rules, sources, encoded)
+        filed = Candidates.filed(encoder, bands, rules, shuffled, encoded)
         return Surveyed(encoder, Profile.unmeasured(encoder.columns), filed)
     values = _Values(encoded, len(encoder.columns.fields))
     encoder = replace(encoder, columns=replace(encoder.columns, novelty=values.novelty()))
-    candidates = Candidates.filed(encoder, bands, rules, sources, encoded)
+    candidates = Candidates.filed(encoder, bands, rules, shuffled, encoded)
     pairs = _Pairs(candidates, encoder, values, len(shuffled))
     is_idle = pairs.idle_fields()
     if matches:
@@ -69,7 +69,7 @@ def survey(
     if is_idle.any():
         weights = np.where(is_idle, IDLE, 1).astype(np.float32)
         encoder = replace(encoder, columns=replace(encoder.columns, weights=weights))
-        candidates = Candidates.filed(encoder, bands, rules, sources, encoder.complete(encoded))
+        candidates = Candidates.filed(encoder, bands, rules, shuffled, encoder.complete(encoded))
         pairs = _Pairs(candidates, encoder, values, len(shuffled))
     growth = max(1.0, record_count / len(shuffled))
     fields = values.measures(encoder) | pairs.field_measures(growth)

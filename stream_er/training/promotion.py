@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_er.kernels import Array
 from stream_er.matching import Model
-from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.candidates import Candidates
 from stream_er.matching.provenance import LabelCheck, Provenance
 from stream_er.records import Record, Rules
 from stream_er.settings.sections import ModelSettings
@@ -69,10 +69,7 @@ def compare_on_labels(
         posterior = learner.fit(taught, dataset.labels[taught])
         held_out[folds == fold] = posterior.chances(fresh[folds == fold])
 
-    encoded = current.encoder.encode(shuffled)
-    filed = Candidates.filed(
-        current.encoder, current.bands, rules, record_sources(shuffled), encoded
-    )
+    filed = Candidates.filed(current.encoder, current.bands, rules, shuffled)
     log_odds = current.classifier.log_odds(filed.compare(dataset.rows, dataset.partners))
     old = dataset.scores(log_odds, current.rival_weights)
     posterior = learner.fit(dataset.judged, dataset.labels[dataset.judged])

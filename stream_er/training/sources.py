@@ -19,7 +19,7 @@ from stream_er.evaluation.labelled import LabelledSet
 from stream_er.kernels import Array, distinct
 from stream_er.matching.blocking import Bands
 from stream_er.matching.bundle import read_bundle, write_bundle
-from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.candidates import Candidates
 from stream_er.matching.classifier import Classifier
 from stream_er.matching.comparison.features import (
     FEATURE_VERSION,
@@ -158,9 +158,8 @@ class Examined:
         found = survey(sample, encoder, encoded, bands, self._rules, count)
         if len(sample) == count:
             return found
-        everyone = record_sources(records), found.encoder.encode(records)
         return found._replace(
-            candidates=Candidates.filed(found.encoder, bands, self._rules, *everyone)
+            candidates=Candidates.filed(found.encoder, bands, self._rules, records)
         )
 
     def sample(self, size: int) -> Sample:

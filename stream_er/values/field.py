@@ -13,3 +13,7 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True):
     day_first: bool = False  # 03/04/1990 is in April
     decimal_comma: bool = False  # 1,299 is a little over one
     fillers: tuple[int, ...] = ()  # hashes of the dataset's own placeholders, once normalised
+
+    def set_apart(self) -> "Field":
+        """Under a name of its own, where the field of its name has another kind."""
+        return msgspec.structs.replace(self, name=f"{self.name}_{self.kind.name.lower()}")

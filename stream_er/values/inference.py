@@ -28,32 +28,28 @@ Filled = Mapping[str, Sequence[Record]]
 
 def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
     """The same records give the same schema. `kinds` overrides what is inferred, by column."""
-    chosen = {header_key(column): parse_kind(kind) for column, kind in kinds.items()}
     filled = sample_by_column(records)
     repeats = Repeats(records)
     size = max(20, min(300, _MOST_PROFILED // max(len(filled), 1)))
     fields = {}
     for column, holders in filled.items():
-        kind = chosen.get(header_key(column))
-        if kind is None:
-            profile = _profile(column, holders, size)
-            guess = guess_kind(read_header(column), profile)
-            kind = check_for_keys(guess, column, profile, holders, repeats)
+        profile = _profile(column, holders, size)
+        guess = guess_kind(read_header(column), profile)
+        kind = check_for_keys(guess, column, profile, holders, repeats)
         fields[column] = Field(read_header(column).field.name, kind)
     for column, holders in filled.items():
-        if fields[column].name == "name" and header_key(column) not in chosen:
+        if fields[column].name == "name":
             others = (fields[other] for record in spread(holders, 20) for other in record.values)
             beside = {other.name: other.kind for other in others}
             profile = _profile(column, holders, size)
             fields[column] = settle_bare_name(fields[column], profile, beside)
 
-    fields |= _second_given_names(fields, filled, chosen)
+    fields |= _second_given_names(fields, filled)
     names = align(fields, filled)
     fields = {column: replace(f, name=names.get(f.name, f.name)) for column, f in fields.items()}
-    for column in kinds:
-        if header_key(column) not in map(header_key, filled):
-            fields[column] = Field(read_header(column).field.name, chosen[header_key(column)])
-    fields = _one_kind_for_each_name(fields, filled, chosen)
+    fields = _one_kind_for_each_name(fields, filled)
+    overridden = _overridden(fields, filled, kinds)
+    fields |= overridden
 
     sources: dict[str, dict[str, Field]] = {}
     for column, holders in filled.items():
@@ -63,16 +59,14 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
         fields[column] = field
         for source, own in _formats_by_source(field, column, holders).items():
             sources.setdefault(source, {})[column] = own
-    return Schema(fields, sources)
+    return Schema(fields, sources, tuple(overridden))
 
 
 def _profile(column: str, holders: Sequence[Record], size: int) -> ColumnProfile:
     return ColumnProfile([record.values[column] for record in spread(holders, size)])
 
 
-def _second_given_names(
-    fields: Mapping[str, Field], filled: Filled, chosen: Mapping[str, Kind]
-) -> dict[str, Field]:
+def _second_given_names(fields: Mapping[str, Field], filled: Filled) -> dict[str, Field]:
     """Columns that hold what the given names hold, whatever their headers say, such as `sname`."""
 
     def names_in(column: str, holders: Sequence[Record]) -> list[str]:
@@ -84,7 +78,7 @@ def _second_given_names(
         return {}
     given, found = set(names_in(first, filled[first])), {}
     for column, field in fields.items():
-        if field.kind in (Kind.SURNAME, Kind.TEXT) and header_key(column) not in chosen:
+        if field.kind in (Kind.SURNAME, Kind.TEXT):
             names = set(names_in(column, [r for r in filled[column][:300] if first in r.values]))
             has_other_surname = any(
                 other != column and fields[other].kind is Kind.SURNAME for other in fields
@@ -94,26 +88,50 @@ def _second_given_names(
     return found
 
 
-def _one_kind_for_each_name(
-    fields: Mapping[str, Field], filled: Filled, chosen: Mapping[str, Kind]
-) -> dict[str, Field]:
-    """Columns that are compared must be normalised alike. The user's choice wins, then a vote."""
+def _one_kind_for_each_name(fields: Mapping[str, Field], filled: Filled) -> dict[str, Field]:
+    """Columns that are compared must be normalised alike, so they vote."""
     votes: dict[str, Counter[Kind]] = {}
     for column, field in fields.items():
         if field.kind is not Kind.IGNORED:
-            weight = 0 if field.kind is Kind.TEXT else 1 + len(filled.get(column, ()))
-            is_chosen = header_key(column) in chosen
-            votes.setdefault(field.name, Counter())[field.kind] += 10**9 if is_chosen else weight
-    agreed = {}
-    for column, field in fields.items():
-        if field.kind is not Kind.IGNORED:
-            winner = votes[field.name].most_common(1)[0][0]
-            if header_key(column) not in chosen:
-                field = replace(field, kind=winner)
-            elif field.kind is not winner:
-                field = replace(field, name=f"{field.name}_{field.kind.name.lower()}")
-        agreed[column] = field
-    return agreed
+            weight = 0 if field.kind is Kind.TEXT else 1 + len(filled[column])
+            votes.setdefault(field.name, Counter())[field.kind] += weight
+    return {
+        column: field
+        if field.kind is Kind.IGNORED
+        else replace(field, kind=votes[field.name].most_common(1)[0][0])
+        for column, field in fields.items()
+    }
+
+
+def _overridden(
+    fields: Mapping[str, Field], filled: Filled, kinds: Mapping[str, str]
+) -> dict[str, Field]:
+    """The fields of the columns that the user gives another kind. No other column's changes."""
+    chosen = {header_key(column): parse_kind(kind) for column, kind in kinds.items()}
+    seen = set(map(header_key, fields))
+    unseen = {c: read_header(c).field for c in kinds if header_key(c) not in seen}
+    changed = {
+        column: Field(field.name, chosen[header_key(column)])
+        for column, field in {**fields, **unseen}.items()
+        if column in unseen or chosen.get(header_key(column), field.kind) is not field.kind
+    }
+    kept = {column: field for column, field in fields.items() if column not in changed}
+    kind_of = {field.name: field.kind for field in kept.values() if field.kind is not Kind.IGNORED}
+    for column, field in changed.items():
+        if (
+            field.kind is not Kind.IGNORED
+            and kind_of.setdefault(field.name, field.kind) is not field.kind
+        ):
+            changed[column] = field.set_apart()
+    # With its new kind, a column may turn out to hold what another source's does.
+    both = kept | {column: field for column, field in changed.items() if column in filled}
+    names = align(both, filled) if changed else {}
+    joint: dict[tuple[str, Kind], str] = {}
+    for column, field in both.items():
+        name = joint.setdefault((names.get(field.name, field.name), field.kind), field.name)
+        if column in changed:
+            changed[column] = replace(field, name=name)
+    return changed
 
 
 def _with_format(field: Field, column: str, holders: Sequence[Record]) -> Field:

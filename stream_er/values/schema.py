@@ -13,6 +13,7 @@ class Schema(msgspec.Struct, frozen=True):
     columns: dict[str, Field] = {}
     # By source and then column, where a source writes its dates or numbers in its own way.
     sources: dict[str, dict[str, Field]] = {}
+    overridden: tuple[str, ...] = ()  # columns whose kind the user set, which no other takes on
 
     def field(self, source: str, column: str) -> Field:
         """The column's field, which for a new column comes from its name alone."""
@@ -22,9 +23,11 @@ class Schema(msgspec.Struct, frozen=True):
         guess = read_header(column).field
         for other, field in self.columns.items():
             is_synonym = guess.name in (field.name, read_header(other).field.name)
-            if is_synonym and field.kind is not Kind.IGNORED:
+            is_own_kind = other in self.overridden and field.kind is not guess.kind
+            if is_synonym and field.kind is not Kind.IGNORED and not is_own_kind:
                 return field
-        return guess
+        taken = {field.name for field in self.columns.values() if field.kind is not Kind.IGNORED}
+        return guess.set_apart() if guess.name in taken else guess
 
     def _same_column(self, column: str) -> str | None:
         key = header_key(column)

@@ -135,6 +135,18 @@ def test_settings_override_kinds_even_of_unseen_columns() -> None:
         infer_schema([], {"city": "colour"})
 
 
+def test_overriding_a_column_leaves_the_others_alone() -> None:
+    both = records(ROWS[:600]) + records(renamed(ROWS[600:], {"phone": "Telefon"}), "b")
+    for sample in both, []:
+        plain, changed = infer_schema(sample, {}), infer_schema(sample, {"phone": "code"})
+        assert changed.field("a", "phone").kind is Kind.CODE
+        assert changed.field("b", "Telefon").kind is Kind.PHONE
+        assert changed.field("a", "phone").name != changed.field("b", "Telefon").name
+        assert all(changed.columns[c] == f for c, f in plain.columns.items() if c != "phone")
+    alike = infer_schema(both, {"phone": "code", "Telefon": "code"})
+    assert alike.field("a", "phone") == alike.field("b", "Telefon")
+
+
 def test_a_later_column_joins_its_synonym() -> None:
     schema = infer_schema(records([{"dob": "25/03/1990"}]), {})
     assert schema.field("b", "DateOfBirth") == schema.field("a", "dob")

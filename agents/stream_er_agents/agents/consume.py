@@ -42,6 +42,8 @@ class Intake:
         self._topics = Topics.under(settings.kafka.prefix)
         self._model_settings = settings.model
         self.decoders = Decoders(settings)
+        # A message that cannot be read may hold a dropped column anywhere.
+        self._kept_bytes = 0 if settings.input.drop else _KEPT_BYTES
         self._positions = dict(positions)
         self._bundles: dict[str, Assembler] = {}
         self._refused_bundles: list[Rejection] = []
@@ -64,7 +66,7 @@ class Intake:
                     else:
                         span.entries.append(entry)
                 except InputError as error:
-                    span.rejections.append(_rejection(message, error))
+                    span.rejections.append(_rejection(message, error, self._kept_bytes))
         self._positions[stream] = span.end
         return span
 
@@ -92,6 +94,6 @@ def _judge(message: Received, stream: str) -> Judge:
     return Judge(decode_label(message), origin=(stream, message.offset))
 
 
-def _rejection(message: Received, error: InputError) -> Rejection:
-    key, value = (part and part[:_KEPT_BYTES] for part in (message.key, message.value))
+def _rejection(message: Received, error: InputError, kept_bytes: int) -> Rejection:
+    key, value = (part and part[:kept_bytes] for part in (message.key, message.value))
     return Rejection(message.offset, str(error)[:_KEPT_REASON], key, value)

@@ -17,10 +17,10 @@ class Decoders:
             from stream_er_agents.sources.registry import Registry  # an extra
 
             self.registry = Registry(settings.kafka.schema_registry or "")
-        id_column = settings.input.id_column
+        names = settings.input
         self._avro_topics = {item.topic for item in inputs.values() if item.is_avro}
         self.by_topic: dict[str, SourceTopic | RecordMessages] = {
-            item.topic: SourceTopic(name, item, id_column, self.registry if item.is_avro else None)
+            item.topic: SourceTopic(name, item, names, self.registry if item.is_avro else None)
             for name, item in inputs.items()
         }
         self.by_topic[Topics.under(settings.kafka.prefix).records] = RecordMessages(settings)

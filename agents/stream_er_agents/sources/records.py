@@ -25,6 +25,7 @@ class RecordMessages:
     """Turns records into messages of the records topic, and those messages into log entries."""
 
     def __init__(self, settings: Settings) -> None:
+        self._input = settings.input
         self._id_column = settings.input.id_column
         self._source_column = settings.input.source_column
         self._default_source = settings.kafka.default_source
@@ -32,6 +33,8 @@ class RecordMessages:
     def encode(self, record: Record) -> KeyValue:
         value = {self._id_column: record.key.id, self._source_column: record.key.source}
         for column, text in record.values.items():
+            if self._input.keep_id and (column, text) == (self._id_column, record.key.id):
+                continue
             # A file whose ids are in another column may still have a plain one called "id".
             while column in value:
                 column += "_"
@@ -60,7 +63,7 @@ class RecordMessages:
             id_column=self._id_column,
             source_column=self._source_column,
         )
-        return Put(record, sent_at(message), origin=origin)
+        return Put(self._input.to_store(record), sent_at(message), origin=origin)
 
     def _deleted_key(self, key: bytes | None) -> RecordKey:
         if structured := self._structured_key(key):

@@ -9,6 +9,7 @@ from stream_er.errors import InputError
 from stream_er.records import RecordKey, to_record
 from stream_er.records.parsing import NO_COLUMN, find_column, flatten
 from stream_er.records.scalars import key_text
+from stream_er.records.tables import InputSettings
 from stream_er.settings.kafka import InputTopic
 from stream_er_agents.messages.wire import Received, sent_at
 from stream_er_agents.sources import debezium
@@ -27,12 +28,12 @@ class SourceTopic:
     """Decodes one of the user's topics, as its `[kafka.inputs.NAME]` section describes it."""
 
     def __init__(
-        self, name: str, settings: InputTopic, id_column: str, registry: "Registry | None"
+        self, name: str, settings: InputTopic, names: InputSettings, registry: "Registry | None"
     ) -> None:
         self.name = key_text(name, "source")
         self.registry = registry
-        self._settings = settings
-        self._id_field = settings.id_field or id_column
+        self._settings, self._input = settings, names
+        self._id_field = settings.id_field or names.id_column
         self._declared = by_field({key: DECLARED[kind] for key, kind in settings.types.items()})
 
     def decode(self, message: Received, stream: str) -> Put | Delete | None:
@@ -54,6 +55,10 @@ class SourceTopic:
             record_id = self._take_key(message.key, row)
         elif (earlier := self._field_id(change.before)) and earlier != self._field_id(row):
             raise InputError(f"the update changes {self._id_field!r}: take ids from the key")
+        for column in [
+            c for c in row if self._input.drops(c) and not find_column([c], self._id_field)
+        ]:
+            del row[column]  # now, so that what it holds cannot get the row refused
         if self._settings.is_debezium:
             debezium.restore_unavailable(row, change.before)
             if not typed:
@@ -65,7 +70,7 @@ class SourceTopic:
             id_column=NO_COLUMN if record_id else self._id_field,
             source_column=NO_COLUMN,
         )
-        return Put(record, sent_at(message), origin=origin)
+        return Put(self._input.to_store(record, self._id_field), sent_at(message), origin=origin)
 
     def _value(self, raw: bytes | None) -> Payload:
         if raw is None:

@@ -80,7 +80,8 @@ class _Tables:
         self._removed += int(np.count_nonzero(actions == REMOVE))
 
         compared = self._candidates.compare(probing, partners)
-        scored = scored_pairs(probing, partners, self._classifier.log_odds(compared))
+        log_odds = self._candidates.settle(probing, partners, self._classifier.log_odds(compared))
+        scored = scored_pairs(probing, partners, log_odds)
         probes = np.flatnonzero(actions & PROBE)
         probes = probes[np.argsort(rows[probes])]
         found = np.empty(len(scored), FOUND)
@@ -122,8 +123,7 @@ class _Interleaving(Candidates):
             if action == REMOVE:
                 self.remove(alike)
             else:
-                arrays, probe, insert = self._encoded.arrays, action & PROBE > 0, action & FILE > 0
-                found = self._blocker.visit(arrays, self._apart, alike, probe=probe, insert=insert)
-                pairs.append(found)
+                probe, insert = action & PROBE > 0, action & FILE > 0
+                pairs.append(self._visit(self._apart, alike, probe=probe, insert=insert))
         probing, partners = map(np.concatenate, zip(*pairs, strict=True))
         return probing, partners

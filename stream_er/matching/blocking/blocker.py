@@ -25,13 +25,21 @@ class Blocker:
         self._grams = empty_grams(), empty_grams()
 
     def visit(
-        self, encoded: Encoded, apart: Array, rows: Array, *, probe: bool, insert: bool
+        self,
+        encoded: Encoded,
+        apart: Array,
+        rows: Array,
+        salts: Array,
+        *,
+        probe: bool,
+        insert: bool,
     ) -> tuple[Array, Array]:
         """Probe for each row, file it, or do one after the other so that a batch finds itself.
 
+        `salts` has one for each of `rows`. Rows with different salts have different buckets.
         Returns the pairs found, as the probing rows in the order given, and their candidates.
         """
-        keys, reach = self._keys(encoded, rows), self._reach
+        keys, reach = self._keys(encoded, rows, salts), self._reach
         shortlists = empty_shortlists(len(rows) if probe else 0, reach.shortlist)
         outlook = self._expected / max(self._tables.counts[tables.FILED] + len(rows), 1)
         if insert:
@@ -51,9 +59,12 @@ class Blocker:
         lines, places = np.nonzero(candidates >= 0)
         return rows[lines], candidates[lines, places]
 
-    def remove(self, encoded: Encoded, rows: Array) -> None:
-        tables.remove(self._tables, rows, self._keys(encoded, rows))
+    def remove(self, encoded: Encoded, rows: Array, salts: Array) -> None:
+        tables.remove(self._tables, rows, self._keys(encoded, rows, salts))
 
-    def _keys(self, encoded: Encoded, rows: Array) -> Array:
+    def _keys(self, encoded: Encoded, rows: Array, salts: Array) -> Array:
         band_keys = self._bands.keys(encoded, rows, self._gram_rarity, self._grams[0])
-        return with_exact_keys(encoded, rows, band_keys)
+        keys = with_exact_keys(encoded, rows, band_keys)
+        if salts.any():  # zero ends a line of keys
+            np.putmask(keys, keys != 0, np.maximum(keys ^ salts.astype(np.uint32)[:, None], 1))
+        return keys

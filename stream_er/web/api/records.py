@@ -100,10 +100,11 @@ def _record(
     service: Service, fields: dict[str, Any], source: str, default_id: str | None = None
 ) -> Record:
     names = service.settings.input
-    return to_record(
+    record = to_record(
         fields,
         default_source=source,
         default_id=default_id,
         id_column=names.id_column,
         source_column=names.source_column,
     )
+    return names.to_store(record)

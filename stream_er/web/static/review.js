@@ -96,7 +96,7 @@ function progress({ in_use, next, pinned, training, versions, candidate }) {
   ].filter(Boolean).join(" ");
 }
 
-function question({ left, right, score, fields }) {
+function question({ left, right, score, fields, reason }) {
   const title = (side) => [recordLink(side.key), h("span.muted", " in "), entityLink(side.entity_id)];
   const together = left.entity_id === right.entity_id;
   return [
@@ -105,6 +105,7 @@ function question({ left, right, score, fields }) {
         h("span.muted", together ? "They are in one entity now." : "They are in separate entities now.")),
       h("div.score", h("span.muted", "Chance of a match"), h("strong", percent(score)),
         h("div.meter", h("div", { style: { width: percent(score) } })))),
+    reason && h("p.warning", `Two rules clash: ${reason}.`),
     comparison(title(left), title(right), fields),
   ];
 }

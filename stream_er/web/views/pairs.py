@@ -23,6 +23,7 @@ class Comparison(msgspec.Struct, frozen=True):
     right: Side
     score: float
     fields: list[Contribution]  # in the records' own order
+    reason: str | None = None  # where two of the rules clash over the pair
 
 
 def compare(view: View, left: RecordKey, right: RecordKey) -> Comparison:
@@ -33,11 +34,12 @@ def compare(view: View, left: RecordKey, right: RecordKey) -> Comparison:
     if not len(pairs):
         pairs = view.score_records(records[:1], records[1:])
     # A steady order lets the eye find a field in the same place, pair after pair.
-    fuller_first = sorted(records, key=lambda record: -len(record.values))
+    fuller_first = sorted(view.rule_index.reader.compared(records), key=lambda r: -len(r.values))
     order = [schema.field(r.key.source, column).name for r in fuller_first for column in r.values]
     fields = sorted(contributions(view, *records), key=lambda item: order.index(item.field))
     a, b = (entity_id(view.entities[row]) for row in rows)
-    return Comparison(Side(left, a), Side(right, b), probability(pairs["score"][0]), fields)
+    score, reason = probability(pairs["score"][0]), view.clash(*rows) if a != b else None
+    return Comparison(Side(left, a), Side(right, b), score, fields, reason)
 
 
 def judgement_now(a: RecordKey, b: RecordKey, label: Label | None, by: str) -> Judgement:
