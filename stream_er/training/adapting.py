@@ -29,7 +29,7 @@ from stream_er.records import Judgement, Record
 from stream_er.settings.sections import TrainingSettings
 from stream_er.training.assessing import assess
 from stream_er.training.dataset import PROBES, Dataset
-from stream_er.training.floods import without_floods
+from stream_er.training.floods import without_copies, without_floods
 from stream_er.training.profiling import survey
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
 from stream_er.training.schedule import familiarity
@@ -57,6 +57,7 @@ def adapt(
     if len(shuffled) >= MIN_RECORDS:
         judged = {key for judgement in judgements for key in (judgement.left, judgement.right)}
         kept = without_floods(shuffled, Encoder.cold(lessons.kinds), bands, judged)
+        kept = without_copies(kept, rules, judged)
         shuffled, record_count = kept, record_count * len(kept) // len(shuffled)
     sample = _Sample(shuffled, record_count, judgements, lessons)
     inherited = replace(current, bands=bands, transfer=transfer)

@@ -11,7 +11,9 @@ import numpy as np
 from stream_er.encoding import Encoder
 from stream_er.matching.blocking import Bands
 from stream_er.matching.candidates import Candidates
+from stream_er.matching.rules import RuleReader
 from stream_er.records import Record, RecordKey, Rules
+from stream_er.values import Schema
 
 _PART = 20_000  # records in memory at a time
 _SAMPLE = 1000
@@ -34,6 +36,21 @@ def without_floods(
         is_copy[start + rows[vectors["word_coverage"] > 0.7] - len(floods)] = True
     is_copy[[row for rows in exemplars for row in rows[:2]]] = False
     return [r for r, copy in zip(shuffled, is_copy, strict=True) if not copy or r.key in needed]
+
+
+def without_copies(
+    shuffled: Sequence[Record], rules: Rules, needed: Container[RecordKey]
+) -> Sequence[Record]:
+    """One of the records that `match_on` makes equal, so that repeats make no name common."""
+    if not rules.match_on:
+        return shuffled
+    reader = RuleReader(rules, Schema())
+    kept: dict[object, Record] = {}
+    read = zip(shuffled, reader.compared(shuffled), reader.tenants(shuffled).tolist(), strict=True)
+    for record, compared, tenant in read:
+        likeness = record.key.source, tenant, *compared.values.items()
+        kept.setdefault(record.key if record.key in needed else likeness, record)
+    return list(kept.values())
 
 
 def _exemplars(sample: Sequence[Record], candidates: Candidates) -> list[list[int]]:

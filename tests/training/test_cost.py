@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from stream_er.encoding import Encoder
 from stream_er.matching.blocking import Bands
-from stream_er.matching.candidates import Candidates, record_sources
+from stream_er.matching.candidates import Candidates
 from stream_er.records import Rules
 from stream_er.training.dataset import Dataset
 from stream_er.training.logistic import fit_logistic
@@ -47,7 +47,7 @@ def test_the_logistic_fit_is_scikit_learns(precision, noise):
 def test_records_encoded_while_adapting_give_the_same_dataset(crowd):
     encoder, encoded = Encoder.adapt_and_encode(crowd.records, {}, None)
     records, bands = crowd.records, Bands.choose()
-    filed = Candidates.filed(encoder, bands, Rules(), record_sources(records), encoded)
+    filed = Candidates.filed(encoder, bands, Rules(), records, encoded)
     shared = Dataset(records, filed, Rules(), 500)
     afresh = Dataset.of(records, encoder, bands, Rules(), 500)
     assert len(shared) > 500 and all(map(np.array_equal, shared.compared, afresh.compared))
