@@ -85,9 +85,17 @@ def test_one_id_in_two_sources_is_two_records(deduplicator):
     assert groups(deduplicator) == {"shop7"}
 
 
+def always_scoring(log_odds, folder):
+    model, bundle = Model.starter(), folder / "constant.bundle"
+    head = np.zeros_like(model.classifier.head)
+    head[CONSTANT] = log_odds
+    bundle.write_bytes(replace(model, classifier=model.classifier.with_head(head)).to_bytes())
+    return Settings(model=ModelSettings(str(bundle)))
+
+
 def test_a_deleted_record_leaves_the_tables_and_the_review_queue(tmp_path):
     consumer = Consumer()
-    with Deduplicator(tmp_path, Settings(), on_events=consumer) as store:
+    with Deduplicator(tmp_path, always_scoring(-0.5, tmp_path), on_events=consumer) as store:
         add(store, a1=UNA, a2=TWIN)
         gone = store.entity(key("a2")).id
         assert len(consumer.reviews) == 1
@@ -176,11 +184,7 @@ def test_explaining_a_link_gives_each_fields_contribution(deduplicator):
 
 
 def test_explaining_a_low_score_and_a_pair_that_was_never_compared(tmp_path):
-    model, bundle = Model.starter(), tmp_path / "doubting.bundle"
-    head = np.zeros_like(model.classifier.head)
-    head[CONSTANT] = -2
-    bundle.write_bytes(replace(model, classifier=replace(model.classifier, head=head)).to_bytes())
-    with Deduplicator(tmp_path, Settings(model=ModelSettings(str(bundle)))) as store:
+    with Deduplicator(tmp_path, always_scoring(-2, tmp_path)) as store:
         add(store, a1=UNA, a2=UNA, a3={"surname": "Zybrandt"})
         explanation = store.explain(key("a1"), key("a2"))
         assert explanation.reason == "low_score" and explanation.steps[0].score == 0.1192
