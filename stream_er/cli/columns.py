@@ -18,6 +18,17 @@ _PREAMBLE = """\
 # How stream-er read the columns. Change a kind, and pass this file to `resolve --settings`.
 # A column of the kind "ignored" is not compared. Delete a line to have its kind inferred again.
 """
+# As comments, since a file's rules take the place of those that the store remembers.
+_MORE = """
+# Other settings for columns. A [rules] section replaces all the rules that the store has.
+# [rules]
+# read_as = { "a column" = "another source's column that holds the same" }
+# match_on = ["the only columns to compare"]
+# must_agree = ["a column with one value in each entity"]
+# [input]
+# drop = ["a column never to store"]
+# keep_id = true  # compare the id column too
+"""
 
 
 @click.command()
@@ -46,7 +57,7 @@ def columns(store: "Deduplicator", out: Path | None, as_json: bool) -> None:
 
 
 def _cells(reading: "ColumnReading") -> list[str]:
-    found, is_used = reading.importance, reading.kind != "ignored"
+    found, is_used = reading.importance, reading.role != "is left out"
     weight = [f"{found.weight:.0%}", found.effect] if found else ["", ""]
     partners = ", ".join(["itself"] * is_used + reading.compared_with)
     return list(map(printable, [reading.column, reading.kind, reading.role, *weight, partners]))
@@ -67,7 +78,7 @@ def _as_settings(readings: Sequence["ColumnReading"]) -> str:
         lines.append(
             f'{_quoted(reading.column)} = "{reading.kind}"  # {"; ".join(filter(None, notes))}'
         )
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, _MORE])
 
 
 def _quoted(text: str) -> str:

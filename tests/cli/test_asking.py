@@ -12,12 +12,14 @@ import time
 import tomllib
 from collections import Counter
 
+import msgspec
 import pytest
 from click.testing import CliRunner
 from msgspec import structs
 
 from stream_er import Deduplicator
 from stream_er.cli import asking, main
+from stream_er.settings import Settings
 from stream_er.synthetic import people
 from stream_er.training import adapting
 
@@ -176,6 +178,8 @@ def test_the_columns_become_a_settings_file_to_edit(run):
     assert re.search(r"^email +email +identifies it +\d+%", shown, re.MULTILINE)
     text = (run.directory / "s.toml").read_text("utf-8")
     assert set(tomllib.loads(text)["model"]["kinds"]) == {c for row in rows for c in row} - {"id"}
+    hints = re.sub("(?m)^# ", "", text[text.index("# [rules]") :])
+    assert msgspec.convert(tomllib.loads(hints), Settings).input.keep_id
     run("resolve crowd.csv --state s --settings s.toml --out again.csv")
     assert run.entities("again.csv") == run.entities("first.csv")
 
