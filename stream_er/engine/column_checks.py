@@ -25,17 +25,16 @@ def check_columns(
     """Call this once the tables have been read.
 
     A file or a frame shows all its columns. A program's first few records need not, so for those
-    only a name that looks misspelt is an error.
+    only a rule's column that looks misspelt is an error.
     """
     columns = set().union(*(table.columns for table in tables))
     is_whole = any(table.is_export and table.columns for table in tables)
-    for name in sorted(dropped):
+    for name in sorted(dropped) if is_whole else ():
         if not any(map(InputSettings(drop=frozenset([name])).drops, columns)):
             # Settings serve many files, of which only some may have the column.
             if hint := nearest(name, columns, _MISSPELT):
                 raise InputError(f"there is no column {name!r} to drop{hint}")
-            if is_whole:
-                logger.warning("There is no column %r to drop%s.", name, nearest(name, columns))
+            logger.warning("There is no column %r to drop%s.", name, nearest(name, columns))
     if new_rules is None or state.malformation(new_rules, Rules) or rules_problem(new_rules):
         return  # the engine refuses those, with the reason
     is_dropped = InputSettings(drop=frozenset(dropped)).drops

@@ -134,6 +134,24 @@ class RuleIndex:
             if value == other != BLANK
         }
 
+    def rulings(
+        self, record: Record, found: Array, matched_rows: int
+    ) -> tuple[list[int], set[int]]:
+        """For a search: the rows that `same_if` adds to `found`, and those `must_agree` bars."""
+        linked: list[int] = []
+        if self._names:
+            self._file(matched_rows)
+            for [value] in (own.tolist() for own in self.reader.shared([record])):
+                linked += (
+                    self._holders.get(value, [])[-_PAIRED:] if self._end(value) == _NEVER else []
+                )
+        rows = np.union1d(found, linked).astype(np.int64)
+        if (theirs := self.agreed(rows)) is None:
+            return linked, set()
+        return linked, set(
+            rows[_differ(np.column_stack(self.reader.agreed([record])), theirs)].tolist()
+        )
+
     def share_value(self, rows: Array, others: Array, matched_rows: int) -> Array:
         """For each two rows, whether `same_if` links them."""
         if not self._names:
@@ -244,7 +262,7 @@ class RuleIndex:
         self._scorer.candidates.stage(self._catalog.records(needed))
         scored = self._scorer.score(np.searchsorted(needed, rows), np.searchsorted(needed, others))
         ours, theirs, width = self._values[rows], self._values[others], self._width
-        differ = ((ours != theirs) & (ours != BLANK) & (theirs != BLANK))[:, :width].any(axis=1)
+        differ = _differ(ours[:, :width], theirs[:, :width])
         are_rivals = (ours[:, width] == theirs[:, width]) & (ours[:, width] != BLANK)
         return (scored["score"] >= REVIEW_SCORE) & ~differ & ~are_rivals
 
@@ -256,6 +274,10 @@ class RuleIndex:
         return Matcher(
             self._model, Rules(match_on=rules.match_on, ignore=hidden, read_as=rules.read_as)
         )
+
+
+def _differ(ours: Array, theirs: Array) -> Array:
+    return np.asarray(((ours != theirs) & (ours != BLANK) & (theirs != BLANK)).any(axis=1))
 
 
 def _in_order(rows: Iterable[int]) -> Array:

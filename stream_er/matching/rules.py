@@ -101,18 +101,19 @@ class RuleReader:
     def agreed(self, records: Sequence[Record]) -> list[Array]:
         """For each column that must agree, in order of name."""
         columns = sorted(self._rules.must_agree)
-        return [_hashes(self._normalised(records, column)) for column in columns]
+        return [
+            _hashes(self._normalised(records, column, self._raw(records, column)))
+            for column in columns
+        ]
 
     def shared(self, records: Sequence[Record]) -> list[Array]:
         """For each `same_if` rule, in order of name. No two rules or tenants share a value."""
         found, tenants = [], self._tenant_texts(records) if self._rules.same_if else []
         for rule in sorted(self._rules.same_if):
             parts = [self._key_texts(records, column) for column in parts_of(rule)]
-            texts = (
-                "\0".join((rule, tenant, *own)) if all(own) else ""
-                for tenant, *own in zip(tenants, *parts, strict=True)
-            )
-            found.append(_hashes(list(texts)))
+            texts = map("\0".join, zip([rule] * len(records), tenants, *parts, strict=True))
+            is_whole = np.fromiter(map(all, zip(*parts, strict=True)), bool, len(records))
+            found.append(_hashes(list(texts)) * is_whole)
         return found
 
     def _holder(self, name: str, layout: tuple[str, ...], is_exact: bool = False) -> str | None:
@@ -149,8 +150,8 @@ class RuleReader:
             for values in (record.values for record in records)
         ]
 
-    def _normalised(self, records: Sequence[Record], name: str) -> list[str]:
-        column, raw = read_as(self._rules, name), self._raw(records, name)
+    def _normalised(self, records: Sequence[Record], name: str, raw: list[str]) -> list[str]:
+        column = read_as(self._rules, name)
         field = read_header(column).field
         if field.kind in (Kind.TEXT, Kind.IGNORED):  # it may be a code, however that is grouped
             texts = (text.replace(" ", "") for text in normalise(raw, Field(field.name, Kind.TEXT)))
@@ -171,16 +172,18 @@ class RuleReader:
         return found
 
     def _key_texts(self, records: Sequence[Record], name: str) -> list[str]:
-        both = zip(self._raw(records, name), self._normalised(records, name), strict=True)
-        return ["" if raw in _NO_NUMBERS or text in _NO_KEYS else text for raw, text in both]
+        raw = self._raw(records, name)
+        both = zip(raw, self._normalised(records, name, raw), strict=True)
+        return ["" if was in _NO_NUMBERS or text in _NO_KEYS else text for was, text in both]
 
     def _tenant_texts(self, records: Sequence[Record]) -> list[str]:
         """Only letter case and spaces are passed over, since "test" and "0" may well be tenants."""
         columns = []
         for name in sorted(self._rules.within):
-            texts = list(map(_tenant, self._raw(records, name)))
+            raw = self._raw(records, name)
+            texts = list(map({text: _tenant(text) for text in set(raw)}.__getitem__, raw))
             if read_header(read_as(self._rules, name)).field.kind in DATE_KINDS:
-                dates = self._normalised(records, name)
+                dates = self._normalised(records, name, raw)
                 texts = [date or text for date, text in zip(dates, texts, strict=True)]
             columns.append(texts)
         return list(map("\0".join, zip(*columns, strict=True))) if columns else [""] * len(records)

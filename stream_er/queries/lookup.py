@@ -10,7 +10,7 @@ import numpy as np
 from stream_er.engine import View
 from stream_er.engine.reporting import entity_id, probability
 from stream_er.entities.golden import GoldenValue, field_name, field_names, golden_record
-from stream_er.entities.statuses import REVIEW_SCORE
+from stream_er.entities.statuses import JUDGED_SCORE, REVIEW_SCORE
 from stream_er.errors import UnknownRecordError
 from stream_er.kernels import distinct
 from stream_er.records import Record, RecordKey
@@ -90,10 +90,11 @@ def _entities_at(
 
 
 def search(view: View, record: Record) -> list[Hit]:
-    """The stored records that plausibly match, best first."""
+    """The stored records that plausibly match, best first. A rule outranks a score here too."""
     scored = view.search([record])
-    scores = scored["score"]
-    ranked = sorted(zip(scores.tolist(), scored["partner"].tolist(), strict=True), reverse=True)
+    linked, barred = view.rule_index.rulings(record, scored["partner"], view.matched_rows)
+    scores = dict(scored[["partner", "score"]].tolist()) | dict.fromkeys(linked, JUDGED_SCORE)
+    ranked = sorted(((s, row) for row, s in scores.items() if row not in barred), reverse=True)
     entity_of = view.entities
     return [
         Hit(view.record(row), entity_id(entity_of[row]), probability(score))

@@ -63,6 +63,14 @@ def test_a_clash_stays_apart_and_goes_to_review_until_it_is_judged(tmp_path):
         assert len(set(store.assignments().values())) == 1
 
 
+def test_a_search_follows_the_rules(tmp_path):
+    first, second = persons(2)
+    with Deduplicator(tmp_path) as store:
+        store.add([first, second], rules=Rules(same_if="national_id", must_agree="national_id"))
+        [hit] = store.search(first | {"national_id": second["national_id"]})
+        assert (hit.record.key.id, hit.score) == (second["id"], 1)
+
+
 def test_a_tenant_meets_no_other_in_search_or_questions(tmp_path):
     rows = [r.values | {"id": r.key.id} for r, _ in people(150, 1, duplicates=0.5, noise=3)]
     rows = [row | {"id": t + row["id"], "tenant": t} for row in rows for t in ("test", "0")]

@@ -10,6 +10,7 @@ from stream_er.errors import InputError
 from stream_er.queries import lookup
 from stream_er.records import Record, RecordKey, to_record
 from stream_er.records.scalars import clean_text
+from stream_er.records.tables import MadeIds
 from stream_er.web.api.endpoint import Key, Name, RequestBody, Written
 from stream_er.web.service import Service
 from stream_er.web.views import finding
@@ -81,7 +82,7 @@ async def delete_record(service: Service, request: Key) -> Written:
 
 async def search(service: Service, request: Probe) -> Hits:
     """Is this a duplicate? The stored records that may match, best first. Nothing is inserted."""
-    record = _record(service, request.record, "search", "search")
+    record = _record(service, request.record, "search", MadeIds.PENDING)
     return Hits(await service.backend.read(lambda view: lookup.search(view, record)))
 
 
