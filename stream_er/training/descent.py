@@ -29,9 +29,9 @@ Weights = dict[str, Array]
 
 _BATCH = 768
 _WARM_UP = 0.1  # of the steps
-_DECAY = 0.02
+_DECAY, _PROFILE_DECAY = 0.02, 0.02
 _PROFILE_NOISE = (
-    0.1  # so that it cannot know a table by its profile, and recall that table's quirks
+    0.25  # so that it cannot know a table by its profile, and recall that table's quirks
 )
 # The sign that the weights from each input must keep, or 0 if they are free.
 _SIGNS = {
@@ -127,8 +127,9 @@ def fit_network(
         for name, array in weights.items():
             means[name] += 0.1 * (slopes[name] / length - means[name])
             squares[name] += 0.01 * ((slopes[name] / length) ** 2 - squares[name])
+            decay = _DECAY if name in _SIGNS else _PROFILE_DECAY
             spread = np.sqrt(squares[name] / (1 - 0.99**step)) + 1e-8
-            array -= pace * (means[name] / (1 - 0.9**step) / spread + _DECAY * array)
+            array -= pace * (means[name] / (1 - 0.9**step) / spread + decay * array)
             if name in _SIGNS:
                 array *= array * _SIGNS[name] >= 0
     return Network(weights)

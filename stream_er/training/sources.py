@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from stream_er.encoding import Encoder
+from stream_er.entities.rivals import RIVAL_FEATURES
 from stream_er.errors import ModelError
 from stream_er.evaluation.labelled import LabelledSet
 from stream_er.kernels import Array, distinct
@@ -40,11 +41,11 @@ from stream_er.training.descent import Task
 from stream_er.training.profiling import Surveyed, survey
 
 LIBRARY_FILE = "sources.xz"
+NO_CONTESTS = np.zeros((0, RIVAL_FEATURES + 3), np.float16)
 _STEPS = 20  # to a unit of a feature, which then fits a byte
 _PROBES = 4000
 _MATCH_SHARE = 0.4  # of a sample's pairs, if the table has as many
 _COLD_SHARE = 0.2  # of tables, which are compared with no statistics, as a new stream is
-_CONTEST_PAIRS = 3000
 _MAX_WEIGHT = 30
 _SUBJECT_SHARES = {
     "people": 6,
@@ -98,8 +99,8 @@ class Sample:
 @dataclass(frozen=True)
 class LibrarySource:
     samples: tuple[Sample, ...]  # the first is of the table as it is
-    # For the second stage, a line for some pairs: its inputs, the label and a weight. They are
-    # scored by networks that have not seen the source, since a store's scores are no better.
+    # For the second stage, a line for some pairs: its inputs, the overlap, the label and a weight.
+    # They are scored by networks that have not seen the source, since a store's are no better.
     contests: Array
 
 
@@ -200,25 +201,28 @@ class Examined:
         )
         return codes >> 32, codes & 0xFFFFFFFF
 
-    def contests(self, networks: tuple[Network, ...]) -> Array:
+    def contests(self, networks: tuple[Network, ...], size: int) -> Array:
         if not self._rules.unique_sources:
-            return np.zeros(0, np.float16)
+            return NO_CONTESTS
         dataset = Dataset(self._records, self._surveyed.candidates, self._rules, 4 * _PROBES)
         log_odds = Classifier.of(networks, self._surveyed.profile).log_odds(dataset.compared)
         features = dataset.rival_features(log_odds, dataset.best_rivals(log_odds))
         labels = dataset.together(self._entities)
         usable = np.flatnonzero(dataset.has_rivals & dataset.has_rivals_known & (log_odds > -7))
-        drawn = np.random.default_rng(0).permutation(usable)[:_CONTEST_PAIRS]
-        weights = np.full(len(drawn), 1000 / (labels[drawn].sum() + 30))
-        return np.column_stack([features[drawn], labels[drawn], weights]).astype(np.float16)
+        drawn = np.random.default_rng(0).permutation(usable)[:size]
+        weights = np.full(len(drawn), len(usable) / max(len(drawn), 1) * 1000 / (labels.sum() + 100))
+        overlaps = np.full(len(drawn), dataset.overlap(log_odds))
+        return np.column_stack([features[drawn], overlaps, labels[drawn], weights]).astype(np.float16)
 
 
 def draw_source(
     labelled: LabelledSet, bands: Bands, networks: tuple[Network, ...], count: int, size: int
 ) -> LibrarySource:
     """`count` samples of `size` pairs. The first is larger, and weighs more."""
-    tables = (Examined(table, bands, dice) for table, dice in variants(labelled, count))
-    whole = next(tables)
-    first = whole.sample(4 * size)
-    samples = replace(first, weights=first.weights * 4), *(table.sample(size) for table in tables)
-    return LibrarySource(samples, whole.contests(networks))
+    samples, contests = [], []
+    for table, dice in variants(labelled, count):
+        examined, share = Examined(table, bands, dice), 1 if dice else 4
+        sample = examined.sample(share * size)
+        samples.append(replace(sample, weights=sample.weights * share))
+        contests.append(examined.contests(networks, share * size))
+    return LibrarySource(tuple(samples), np.concatenate(contests))

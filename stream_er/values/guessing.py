@@ -73,6 +73,8 @@ def _kind_by_shape(header: Header, profile: ColumnProfile) -> Kind | None:
             return Kind.BIRTH_DATE if _spans_lifetimes(profile) else Kind.DATE
         if profile.shaped("year") > 0.8:
             return Kind.BIRTH_DATE if _are_birth_years(profile) else Kind.DATE
+        if profile.shaped("degrees") > 0.8 and profile.distinct > _ENOUGH_TO_OVERRULE:
+            return Kind.COORDINATE
         if _are_phones(profile):
             return Kind.PHONE
         if profile.numbers > 0.7 and not (_are_digit_codes(profile) or _are_days(profile)):

@@ -93,8 +93,8 @@ def draw_table(subject_name: str, size: int, seed: int) -> Table:
 
 def _draw_habits(subject: Subject, dice: Dice) -> list[_Habits]:
     errors, changes, gaps = (
-        dice.pick((0.005, dice.scale(0.02, 0.2), dice.scale(0.1, 0.5))),
-        dice.pick((0.0, 0.2, 0.5, 1.0)),
+        dice.pick((0.005, dice.scale(0.02, 0.2), dice.scale(0.1, 0.7))),
+        dice.pick((0.0, 0.2, 0.5, 1.0, 2.0)),
         dice.pick((0.0, 0.1, 0.3, 0.6)),
     )
     change_rates = {column.key: column.change * changes * dice.roll() for column in subject.columns}
@@ -130,9 +130,9 @@ def _draw_sources(dice: Dice) -> tuple[Callable[[], list[str]], Rules]:
     roll, rate = dice.roll(), dice.scale(0.01, 0.7)
     if roll < 0.12:
         return lambda: ["a"], Rules()
-    if roll < 0.6:
+    if roll < 0.56:
         return lambda: ["a"] * (1 + extra_copies(dice, rate)), Rules()
-    if roll < 0.77:
+    if roll < 0.76:
         most, flatness = int(dice.scale(6, 80)), dice.pick((1, 3, 100))
         return lambda: ["a"] * (1 + dice.rank(most, flatness)), Rules()
     if roll < 0.8:
@@ -140,11 +140,11 @@ def _draw_sources(dice: Dice) -> tuple[Callable[[], list[str]], Rules]:
         return lambda: dice.some(lists, 1 + extra_copies(dice, rate)), Rules(
             False, frozenset(lists)
         )
-    overlap, lopsided = dice.pick((rate, rate, 0.97)), dice.pick((0.5, 0.9, 0.99))
+    overlap, lopsided = dice.pick((0, rate, rate, rate, 0.97, 0.97)), dice.pick((0.5, 0.9, 0.99))
 
     def two_lists() -> list[str]:
         if not dice.chance(overlap):
-            return ["a" if dice.chance(lopsided) else "b"]
+            return ["a" if dice.chance(lopsided if overlap else 0.5) else "b"]
         return ["a"] + ["b"] * (1 + extra_copies(dice, 0.15 * (roll > 0.9)))
 
     unique = frozenset("ab" if roll <= 0.9 else "a" if roll < 0.97 else "")

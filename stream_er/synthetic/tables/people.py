@@ -18,11 +18,11 @@ _PLACEHOLDERS = ("Baby", "Infant", "Twin", "Baby Twin")
 
 def people(dice: Dice) -> Subject:
     if dice.chance(0.35):
-        errors = (*_GIVEN_ERRORS, by.typo, by.add_words)
-        names = [Column("full_name name customer holder", 1, errors, [by.surname_first], 0.04)]
+        errors = (*_GIVEN_ERRORS, by.typo, by.add_words, by.new_surname)
+        names = [Column("full_name name customer holder", 1, errors, [by.surname_first])]
     else:
         names = [
-            Column("first_name given_name forename", 1, _GIVEN_ERRORS, change=0.05),
+            Column("first_name given_name forename", 1, _GIVEN_ERRORS, change=0.06 * dice.chance(0.3)),
             Column("middle_name", 0.2, [by.typo], [by.initial], 0.03),
             Column("surname last_name", 1, by.NAME_ERRORS, change=0.1),
             Column("suffix", 0.3),
@@ -39,11 +39,12 @@ def people(dice: Dice) -> Subject:
             for part in ("year", "month", "day")
         ]
     # Some forms ask for little, and some for everything.
-    home, contact, work = (dice.pick((0.0, 0.5, 0.95, 0.95)) for _ in range(3))
+    home, contact, work = (dice.pick((0.0, 0.0, 0.5, 0.95, 0.95)) for _ in range(3))
+    are_numbered = dice.chance(0.3)
     columns = [
         *names,
         *births,
-        Column("gender sex", 0.4, change=0.02),
+        Column("gender sex", 0.45, change=0.005),
         Column("city town", 0.7, [by.typo], change=0.35),
         Column(
             "street address", home, [by.typo, by.typo, by.digit_slip], [by.shorten], 0.4, "city"
@@ -54,22 +55,22 @@ def people(dice: Dice) -> Subject:
         Column("work_email", contact * 0.2, [by.typo], change=0.3),
         Column("phone home_phone", contact * 0.9, [by.digit_slip], change=0.3),
         Column("mobile", contact * 0.3, [by.digit_slip], change=0.3),
-        Column("national_id ssn passport", 0.3, [by.digit_slip], change=0.02),
+        Column("national_id ssn passport", 0.999 * are_numbered, [by.digit_slip], change=0.02),
         Column("occupation", work * 0.25, [by.typo], change=0.3),
         Column("employer", work * 0.2, [by.typo], [by.shorten], 0.3),
     ]
-    return Subject(columns, _families(dice), has_namesakes=True)
+    return Subject(columns, _families(dice, are_numbered), has_namesakes=True)
 
 
-def _families(dice: Dice) -> Iterator[list[Row]]:
+def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
     population = Population(dice, int(dice.scale(80, 200_000)), dice.pick((0.0, 0.5, 0.8, 1.0)))
-    kinship = dice.pick((0.02, 0.3, 1.0, 1.0, 2.0, 3.5))
-    twins = dice.pick((0, 0.05, 0.3))
+    kinship = dice.pick((0.15, 0.4, 1.0, 1.0, 2.0, 3.0))
+    twins = dice.pick((0.02, 0.05, 0.1))
     places, firms = Places(dice), Words(dice, BRAND_ENDINGS, 3000, 4)
     towns = Places(dice, int(dice.scale(5, 2000)))
     given_names, trades = [*MEN, *WOMEN], list(TRADES)
     while True:
-        group = _entwined(list(population.group(kinship)), twins, dice)
+        group = _entwined(list(population.group(kinship)), twins, are_numbered, dice)
         town, employer = towns.address(), f"{firms.draw()} {dice.favourite(trades)}"
         rows = []
         for person in group:
@@ -105,9 +106,9 @@ def _families(dice: Dice) -> Iterator[list[Row]]:
         yield rows
 
 
-def _entwined(group: list[Person], twins: float, dice: Dice) -> list[Person]:
+def _entwined(group: list[Person], twins: float, are_numbered: bool, dice: Dice) -> list[Person]:
     """Relatives share more than a home: a mailbox, a run of numbers, or names that rhyme."""
-    first, has_one_mailbox = group[0], dice.chance(0.2)
+    first, has_one_mailbox = group[0], dice.chance(0.25)
     for place, person in enumerate(group[1:], 1):
         if person.address != first.address:
             if dice.chance(0.15):  # namesakes who were both given the first of January
@@ -122,12 +123,13 @@ def _entwined(group: list[Person], twins: float, dice: Dice) -> list[Person]:
             person = replace(person, national_id=str(int(first.national_id) + place))
         if person.born == first.born and person.given != first.given and dice.chance(0.4):
             if person.gender != first.gender:
-                person = replace(person, given=first.given + dice.pick(("a", "e", "ia")))
-            elif dice.chance(0.5):
+                ending = dice.pick(("a", "e", "ia")) if dice.chance(0.5) else ""
+                person = replace(person, given=first.given + ending if ending else person.given)
+            elif dice.chance(0.6):
                 label, marks = dice.pick(_PLACEHOLDERS), dice.pick(("AB", "AB", "12"))
                 group[0] = replace(first, given=f"{label} {marks[0]}")
                 person = replace(person, given=f"{label} {marks[1]}")
-            else:
+            elif are_numbered:
                 person = replace(person, given=dice.pick("BDKLMRT") + first.given[1:])
         group[place] = person
     return group

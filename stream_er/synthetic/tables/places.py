@@ -115,7 +115,7 @@ def _trading_name(dice: Dice, founders: Words) -> list[str]:
 def _firms(dice: Dice, is_registered: bool) -> Iterator[list[Row]]:
     places = Places(dice, int(dice.scale(5, 2000)))
     founders = Words(dice, SURNAME_ENDINGS, int(dice.scale(2000, 100_000)), 30)
-    kinship = dice.scale(0.02, 0.4)
+    kinship = dice.scale(0.05, 0.4)
     while True:
         words, address, form = _trading_name(dice, founders), places.address(), dice.pick(_FORMS)
         family, phone, number = [], places.phone(), int(dice.digits(8))
@@ -152,7 +152,7 @@ def _outlets(dice: Dice) -> Iterator[list[Row]]:
     chains = [
         (_trading_name(dice, founders), places.phone()) for _ in range(int(dice.scale(8, 400)))
     ]
-    in_chains, crowding = dice.pick((0.05, 0.3, 0.9, 0.98)), dice.scale(0.03, 0.7)
+    in_chains, crowding = dice.pick((0.05, 0.3, 0.9, 0.98)), dice.scale(0.06, 0.7)
     has_local_names = dice.chance(0.4)
     while True:
         address, family = places.address(), list[Row]()
@@ -162,7 +162,7 @@ def _outlets(dice: Dice) -> Iterator[list[Row]]:
                 name, hotline = dice.favourite(chains)
             if hotline and has_local_names:
                 name = [*name, dice.pick((founders.draw(), address.street, address.city))]
-            if dice.chance(0.85):
+            if dice.chance(0.75):
                 address = address._replace(number=address.number + dice.between(1, 90))
             elif family and dice.chance(0.2):  # or else it is in the same mall, or the same shop
                 name = [*name, dice.pick(("at", "in", "inside")), family[-1]["name"]]
@@ -182,7 +182,7 @@ def _outlets(dice: Dice) -> Iterator[list[Row]]:
 def _addresses(dice: Dice) -> Iterator[list[Row]]:
     places, unit = Places(dice, int(dice.scale(1, 500))), dice.pick(_UNITS)
     longest, flats, sided = int(dice.scale(1, 120)), dice.pick((0.02, 0.1, 0.9)), dice.roll() * 0.4
-    crowding = dice.pick((0.03, 0.3, 1.0))
+    crowding = dice.pick((0.06, 0.3, 1.0))
     while True:
         first, step = places.address()._replace(unit=""), dice.pick((1, 2, 2, 10))
         size = dice.between(2, longest + 2) if dice.chance(crowding) else 1

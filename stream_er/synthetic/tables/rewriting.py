@@ -140,6 +140,8 @@ def date_slip(text: str, dice: Dice) -> str:
 def nickname(text: str, dice: Dice) -> str:
     first, *rest = text.split()
     if known := _NICKNAMES.get(first):
+        if dice.chance(0.1):
+            return " ".join([first, f"({dice.pick(known)})", *rest])
         return " ".join([dice.pick(known), *rest])
     return " ".join([first[: dice.between(3, 4)] + dice.pick(("", "", "y")), *rest])
 
@@ -156,6 +158,11 @@ def middle_name(text: str, dice: Dice) -> str:
     return " ".join(
         [first, dice.pick((dice.pick("ABCDEJLMR"), dice.pick(list(_NICKNAMES)))), *rest]
     )
+
+
+def new_surname(text: str, dice: Dice) -> str:
+    *given, surname = text.split()
+    return " ".join([*given, f"{surname}-" * dice.chance(0.5) + invent(dice, ["son", "ley"])])
 
 
 def surname_first(text: str, dice: Dice) -> str:

@@ -41,7 +41,7 @@ def publications(dice: Dice) -> Subject:
 
 
 def titles(dice: Dice) -> Subject:
-    """Seasons, stations and the like: a few patterns, filled with years and places."""
+    """Seasons, stations and the like: a few patterns, with years and places."""
     errors = (*by.TEXT_ERRORS[:-1], by.drop_word, by.reword, by.reword, by.abbreviate)
     columns = [
         Column("title name label", 1, errors, [by.shorten, by.add_words]),
