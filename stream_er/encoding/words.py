@@ -24,6 +24,7 @@ from stream_er.encoding.layout import (
 from stream_er.kernels import FNV_START, Array, combine, fnv, kernel, leaf
 from stream_er.records import Record
 from stream_er.values import Field, Kind, Schema, normalise
+from stream_er.values.phones import with_countries
 
 _SPACE, _NEWLINE = 32, 10
 _MAX_CHARACTERS = 5000  # of a raw value: more than its words can use
@@ -47,7 +48,8 @@ def split_words(
         if field.kind != Kind.IGNORED:
             if max(map(len, raw)) > _MAX_CHARACTERS:
                 raw = [text[:_MAX_CHARACTERS] for text in raw]
-            texts += normalise(raw, field)
+            normalised = normalise(raw, field)
+            texts += with_countries(normalised, raw) if field.kind is Kind.PHONE else normalised
             all_rows.append(rows)
             columns.append((field_hash(field), field.kind, known.slot_of(field), len(rows)))
     lines = np.frombuffer("\n".join([*texts, ""]).encode("ascii"), np.uint8)

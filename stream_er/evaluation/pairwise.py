@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from stream_er.evaluation.labelled import LabelledSet
+from stream_er.records import RecordKey
 
 
 class Quality(NamedTuple):
@@ -13,8 +14,11 @@ class Quality(NamedTuple):
     f1: float
 
 
-def pairwise_quality(labelled: LabelledSet, found: Sequence[Hashable]) -> Quality:
-    """`found` has an entity for each record. In a link-only set, pairs within a source are free."""
+def pairwise_quality(labelled: LabelledSet, found: Sequence[Hashable], without: Sequence[tuple[RecordKey, RecordKey]] = ()) -> Quality:
+    """`found` has an entity for each record. In a link-only set, pairs within a source are free.
+
+    So are the pairs `without`.
+    """
     sources = [record.key.source for record in labelled.records]
 
     def pairs(groups: Sequence[Hashable]) -> int:
@@ -23,6 +27,10 @@ def pairwise_quality(labelled: LabelledSet, found: Sequence[Hashable]) -> Qualit
 
     truth = labelled.entities.tolist()
     right, claimed, real = pairs(list(zip(truth, found, strict=True))), pairs(found), pairs(truth)
+    row_of = {record.key: row for row, record in enumerate(labelled.records)} if without else {}
+    for a, b in ((row_of[left], row_of[right]) for left, right in without):
+        is_real, is_claimed = truth[a] == truth[b], found[a] == found[b]
+        right, claimed, real = right - (is_real and is_claimed), claimed - is_claimed, real - is_real
     return Quality(
         right / max(claimed, 1), right / max(real, 1), 2 * right / max(claimed + real, 1)
     )

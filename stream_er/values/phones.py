@@ -25,6 +25,19 @@ def normalise_phones(values: Sequence[str]) -> list[str]:
     return blank(phones, _FILLERS)
 
 
+def with_countries(phones: list[str], values: Sequence[str]) -> list[str]:
+    """The normalised phones, with a last word such as `+44` where one names its country."""
+    return [
+        f"{phone} +{country}" if phone and "+" in value and (country := _country(value)) else phone
+        for phone, value in zip(phones, values, strict=True)
+    ]
+
+
+def _country(value: str) -> str:
+    digits = "".join(filter(str.isdecimal, value[value.index("+") :][:8]))
+    return digits.removesuffix(_without_country(digits)) if value.count("+") == 1 else ""
+
+
 def _read(line: str) -> str:
     """One word for each number in the line."""
     # A slash follows an area code, or parts two whole numbers.

@@ -38,7 +38,12 @@ def compare_values(
     """For two values of one field, whose words are in `tallies`."""
     x, y = tallies[0], tallies[1]
     _describe(a, b, x, y, out)
-    if a.hash == b.hash or _share_a_contact(encoded, left, a, right, b, pair):
+    is_equal, are_abroad = a.hash == b.hash, False
+    if a.kind == _PHONE and not is_equal:
+        ours, theirs = _read_phones(encoded, left, a, 0, pair), _read_phones(encoded, right, b, 1, pair)
+        are_abroad = ours[1] and theirs[1]
+        is_equal = (ours[0] or theirs[0]) and not are_abroad
+    if is_equal:
         out.equal = out.similarity = out.spelling = out.containment = out.coverage = 1
         out.agreement = min(a.rarity, b.rarity)
         return
@@ -47,6 +52,9 @@ def compare_values(
     out.real_values = 1 - max(a.rarity, b.rarity)
     out.numbers_differ = min(x.digits, y.digits) > 0 and x.number_order != y.number_order
     _compare_spellings(encoded, left, a, right, b, pair, out)
+    if are_abroad:
+        out.similarity = out.spelling = out.containment = out.coverage = 0
+        out.shared_rarity = out.shared_numbers = 0
     out.agreement = min(a.rarity, b.rarity) * max(0.0, out.similarity - _NEUTRAL) / (1 - _NEUTRAL)
 
 
@@ -90,17 +98,17 @@ def _compare_words(x: Any, y: Any, out: Any) -> None:
 
 
 @leaf
-def _share_a_contact(
-    encoded: Encoded, left: Any, a: Any, right: Any, b: Any, pair: Alignment
-) -> bool:
-    """People have several phones, and type one under `mobile` today and `home` tomorrow."""
-    is_shared = False
-    if a.kind == _PHONE:
-        for i in range(a.word, a.word + a.word_count):
-            is_shared |= pair.likeness[0, i] == 1
-        for j in range(b.word, b.word + b.word_count):
-            is_shared |= pair.likeness[1, j] == 1
-    return is_shared
+def _read_phones(encoded: Encoded, record: Any, value: Any, side: int, pair: Alignment) -> tuple[bool, bool]:
+    """Whether the other record has one of these numbers, and whether it lacks their country.
+
+    People have several phones, and type one under `mobile` today and `home` tomorrow.
+    """
+    is_shared = is_foreign = False
+    for i in range(value.word, value.word + value.word_count):
+        is_country = encoded.text[record.text + encoded.words[record.word + i].text] == ord("+")
+        is_shared |= not is_country and pair.likeness[side, i] == 1
+        is_foreign |= is_country and pair.likeness[side, i] < 1
+    return is_shared, is_foreign
 
 
 @leaf
@@ -110,7 +118,9 @@ def _compare_spellings(
     text, a_start, b_start = encoded.text, left.text + a.text, right.text + b.text
     a_word, b_word = encoded.words[left.word + a.word], encoded.words[right.word + b.word]
     a_length, b_length = np.int64(a.length), np.int64(b.length)
-    if a.kind == _EMAIL:  # a shared provider says nothing
+    is_one_word = a.word_count == b.word_count == 1
+    if a.kind in (_EMAIL, _PHONE):  # a shared provider or country says nothing
+        is_one_word = a.kind == _PHONE
         a_length, b_length = np.int64(a_word.length), np.int64(b_word.length)
     longer = max(a_length, b_length)
     edits = longer * (1 - out.coverage)
@@ -118,7 +128,7 @@ def _compare_spellings(
         edits = edit_distance(text, a_start, int(a_length), b_start, int(b_length), pair.masks)
     out.edits = squash(edits / 2)
     out.spelling = out.similarity = min(_NOT_EXACT, max(0.0, 1 - 1.5 * edits / longer))
-    if a.word_count == b.word_count == 1 and a_word.shape & b_word.shape & DIGITS:
+    if is_one_word and a_word.shape & b_word.shape & DIGITS:
         is_long = a_length == b_length and longer > 3
         out.ends_differ = is_long and same_letters(text, a_start, b_start, int(longer) - 2)
         if a_word.shape == b_word.shape == DIGITS and longer <= _LONGEST_NUMBER:
