@@ -157,7 +157,9 @@ def main() -> None:
             without = set() if is_whole else held_out(target, sets, options.leave_out)
             settings = starter_settings(without, options.starters or Path(scratch))
             figures = measure(target, settings, options.answers, options.seed, options.wrong)
-            shown = (f"{key} {value:.{0 if key == 'speed' else 3}f}" for key, value in figures.items())
+            shown = (
+                f"{key} {value:.{0 if key == 'speed' else 3}f}" for key, value in figures.items()
+            )
             print(f"{target.name:28}{len(target.records):8,}", *shown, sep="  ", flush=True)
             if options.json:
                 with options.json.open("a") as file:

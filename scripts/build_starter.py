@@ -1,12 +1,13 @@
 """Rebuild the starter model and the library of sources that ship in the package.
 
-Usage: python scripts/build_starter.py DATA_FOLDER
+Usage: python scripts/build_starter.py DATA_FOLDER [--keep FOLDER]
 
 DATA_FOLDER has one labelled set in each subfolder (see docs/guides/learning.md). Only numbers are
 kept. It takes about a quarter of an hour on two cores.
 """
 
 import argparse
+import tempfile
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -17,63 +18,104 @@ from threadpoolctl import threadpool_limits
 
 from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.matching.blocking import Bands
+from stream_er.matching.bundle import read_bundle, write_bundle
+from stream_er.matching.network import Network
 from stream_er.training.descent import fit_network, new_network
 from stream_er.training.sources import (
     LIBRARY_FILE,
     Examined,
     Library,
     LibrarySource,
+    Sample,
     draw_source,
     generated_table,
 )
 from stream_er.training.starter import GENERATED, fit_starter
 
 TARGET = Path(__file__).parent.parent / "stream_er" / "matching" / "starter"
-NETWORKS, STEPS, RATE = 3, 12_000, 6e-3
-TABLES, PAIRS = 2000, 1000  # generated, and from each
+NETWORKS, STEPS, RATE = 4, 10_000, 6e-3
+TABLES, PAIRS = 1600, 800  # generated, and drawn from each
 # What the library keeps, to stay under 10 MB.
-KEPT_PAIRS, PUBLIC_SAMPLES, PUBLIC_PAIRS = 50, 12, 250
+KEPT_PAIRS, PUBLIC_SAMPLES, PUBLIC_PAIRS = 48, 10, 180
+CONTEST_TABLES, CONTEST_PAIRS, CONTEST_WEIGHT = 600, 120, 0.5
 
 
-def draw_generated(number, bands):
-    subject, table, dice = generated_table(number)
-    examined = Examined(table, bands, dice)
-    return subject, examined.sample(PAIRS), examined.sample(KEPT_PAIRS)
+def kept(path, kind, make):
+    """What an earlier run left there, or else what `make` gives."""
+    if not path.exists():
+        path.write_bytes(write_bundle(make()))
+    return read_bundle(path.read_bytes(), kind)
 
 
-def pretrain(seed, samples):
-    return fit_network(new_network(seed), [s.as_task() for s in samples], STEPS, RATE, seed)
+def draw_generated(number, bands, folder):
+    def draw():
+        subject, table, dice = generated_table(number)
+        examined = Examined(table, bands, dice)
+        return subject, examined.sample(PAIRS), examined.sample(KEPT_PAIRS)
+
+    return kept(folder / f"table-{number}", tuple[str, Sample, Sample], draw)
 
 
-def draw_public(folder, bands, networks):
-    labelled = read_labelled_set(folder)
-    return labelled.name, draw_source(labelled, bands, networks, PUBLIC_SAMPLES, PUBLIC_PAIRS)
+def pretrain(seed, samples, folder):
+    def fit():
+        return fit_network(new_network(seed), [s.as_task() for s in samples], STEPS, RATE, seed)
+
+    return kept(folder / f"network-{seed}", Network, fit)
+
+
+def draw_contests(number, bands, networks, folder):
+    """From tables that the networks have not seen."""
+
+    def draw():
+        subject, table, dice = generated_table(TABLES + number)
+        if not table.rules.unique_sources:
+            return subject, []
+        return subject, [Examined(table, bands, dice).contests(networks, CONTEST_PAIRS)]
+
+    return kept(folder / f"contests-{number}", tuple[str, list[np.ndarray]], draw)
+
+
+def draw_public(set_folder, bands, networks, folder):
+    def draw():
+        labelled = read_labelled_set(set_folder)
+        return draw_source(labelled, bands, networks, PUBLIC_SAMPLES, PUBLIC_PAIRS)
+
+    return set_folder.name, kept(folder / f"set-{set_folder.name}", LibrarySource, draw)
+
+
+def build_library(set_folders, folder, each):
+    bands, samples, contests = Bands.choose(), defaultdict(list), defaultdict(list)
+    tables = list(each(partial(draw_generated, bands=bands, folder=folder), range(TABLES)))
+    training = partial(pretrain, samples=[sample for _, sample, _ in tables], folder=folder)
+    networks = tuple(each(training, range(NETWORKS)))
+    given = {"bands": bands, "networks": networks, "folder": folder}
+    sources = dict(each(partial(draw_public, **given), set_folders))
+    for subject, _, small in tables:
+        samples[subject].append(small)
+    for subject, lines in each(partial(draw_contests, **given), range(CONTEST_TABLES)):
+        contests[subject] += lines
+    for subject in samples:
+        lines = np.vstack(contests[subject])
+        lines[:, -1] *= CONTEST_WEIGHT
+        sources[GENERATED + subject] = LibrarySource(tuple(samples[subject]), lines)
+    return Library(networks, sources)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    folders = sorted(path.parent for path in parser.parse_args().data.glob("*/truth.csv"))
-    if not folders:
+    parser.add_argument("--keep", type=Path, help="keep each step's result here, to resume from")
+    options = parser.parse_args()
+    set_folders = sorted(path.parent for path in options.data.glob("*/truth.csv"))
+    if not set_folders:
         parser.error("the folder holds no labelled set")
-    bands = Bands.choose()
-    with threadpool_limits(1), ProcessPoolExecutor() as pool:
-        subjects, samples, kept = zip(
-            *pool.map(partial(draw_generated, bands=bands), range(TABLES)), strict=True
-        )
-        networks = tuple(pool.map(partial(pretrain, samples=samples), range(NETWORKS)))
-        sources = dict(pool.map(partial(draw_public, bands=bands, networks=networks), folders))
-        by_subject = defaultdict(list)
-        for subject, sample in zip(subjects, kept, strict=True):
-            by_subject[GENERATED + subject].append(sample)
-        sources |= {
-            name: LibrarySource(tuple(s), np.zeros(0, "f2")) for name, s in by_subject.items()
-        }
-        library = Library(networks, sources)
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        with ProcessPoolExecutor() as pool:
+            library = build_library(set_folders, options.keep or Path(scratch), pool.map)
         library.write(TARGET / LIBRARY_FILE)
         model = fit_starter(library=library)
     (TARGET / "model.bundle").write_bytes(model.to_bytes())
-    print(f"Built starter {model.version} from {len(sources)} sources.")
+    print(f"Built starter {model.version} from {len(library.sources)} sources.")
 
 
 if __name__ == "__main__":

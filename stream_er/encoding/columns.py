@@ -15,6 +15,7 @@ from stream_er.encoding.layout import Encoded, damping_for
 from stream_er.kernels import Array, kernel
 from stream_er.values import Field, Kind
 from stream_er.values.headers import TOPICS, topic_of
+from stream_er.values.whole_records import parts_of
 
 GENERAL_SLOTS = len(Kind) * len(TOPICS)
 MAX_FIELDS = 64  # that get a slot of their own
@@ -33,7 +34,8 @@ class Columns:
     @classmethod
     def of(cls, fields: Iterable[Field]) -> Self:
         """Equal weights, and no dependence."""
-        named = {f.name: Field(f.name, f.kind) for f in fields if f.kind is not Kind.IGNORED}
+        parts = (part for f in fields if f.kind is not Kind.IGNORED for part in parts_of(f))
+        named = {part.name: Field(part.name, part.kind) for part in parts}
         kept = tuple(named.values())[:MAX_FIELDS]
         return cls(kept, np.ones(len(kept), np.float32), np.ones((len(kept),) * 2, np.float32))
 

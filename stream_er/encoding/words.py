@@ -25,6 +25,7 @@ from stream_er.kernels import FNV_START, Array, combine, fnv, kernel, leaf
 from stream_er.records import Record
 from stream_er.values import Field, Kind, Schema, normalise
 from stream_er.values.phones import with_countries
+from stream_er.values.whole_records import parts_of, split_parts
 
 _SPACE, _NEWLINE = 32, 10
 _MAX_CHARACTERS = 5000  # of a raw value: more than its words can use
@@ -44,12 +45,14 @@ def split_words(
     all_rows = [np.zeros(0, np.int64)]
     columns: list[tuple[int, int, int, int]] = []
     for source, column, rows, raw in _columns(records):
-        field = schema.field(source, column)
-        if field.kind != Kind.IGNORED:
-            if max(map(len, raw)) > _MAX_CHARACTERS:
-                raw = [text[:_MAX_CHARACTERS] for text in raw]
-            normalised = normalise(raw, field)
-            texts += with_countries(normalised, raw) if field.kind is Kind.PHONE else normalised
+        whole = schema.field(source, column)
+        if whole.kind == Kind.IGNORED:
+            continue
+        if max(map(len, raw)) > _MAX_CHARACTERS:
+            raw = [text[:_MAX_CHARACTERS] for text in raw]
+        for field, part in zip(parts_of(whole), split_parts(raw, whole), strict=True):
+            normalised = normalise(part, field)
+            texts += with_countries(normalised, part) if field.kind is Kind.PHONE else normalised
             all_rows.append(rows)
             columns.append((field_hash(field), field.kind, known.slot_of(field), len(rows)))
     lines = np.frombuffer("\n".join([*texts, ""]).encode("ascii"), np.uint8)

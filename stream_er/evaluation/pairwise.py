@@ -14,7 +14,11 @@ class Quality(NamedTuple):
     f1: float
 
 
-def pairwise_quality(labelled: LabelledSet, found: Sequence[Hashable], without: Sequence[tuple[RecordKey, RecordKey]] = ()) -> Quality:
+def pairwise_quality(
+    labelled: LabelledSet,
+    found: Sequence[Hashable],
+    without: Sequence[tuple[RecordKey, RecordKey]] = (),
+) -> Quality:
     """`found` has an entity for each record. In a link-only set, pairs within a source are free.
 
     So are the pairs `without`.
@@ -30,7 +34,11 @@ def pairwise_quality(labelled: LabelledSet, found: Sequence[Hashable], without: 
     row_of = {record.key: row for row, record in enumerate(labelled.records)} if without else {}
     for a, b in ((row_of[left], row_of[right]) for left, right in without):
         is_real, is_claimed = truth[a] == truth[b], found[a] == found[b]
-        right, claimed, real = right - (is_real and is_claimed), claimed - is_claimed, real - is_real
+        right, claimed, real = (
+            right - (is_real and is_claimed),
+            claimed - is_claimed,
+            real - is_real,
+        )
     return Quality(
         right / max(claimed, 1), right / max(real, 1), 2 * right / max(claimed + real, 1)
     )

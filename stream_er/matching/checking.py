@@ -55,7 +55,7 @@ def check_arrays(model: "Model") -> None:
         and _is(classifier.head, "f8", inputs),
         "ensemble": not classifier.ensemble or _is_ensemble(classifier.ensemble, inputs),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
-        and _is(model.transfer_rival_weights, "f8", RIVAL_FEATURES),
+        and _is(model.transfer_rival_weights, "f8", 3, RIVAL_FEATURES),
     }
     for part, is_sound in parts.items():
         if not is_sound:

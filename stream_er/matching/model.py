@@ -36,7 +36,7 @@ class Model:
     rival_weights: Array
     # Learned from the sources. Each adaptation starts from these.
     transfer: tuple[Network, ...]
-    transfer_rival_weights: Array
+    transfer_rival_weights: Array  # by overlap; see `training.rivals`
     feature_version: int = FEATURE_VERSION
 
     @classmethod

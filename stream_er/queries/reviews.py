@@ -19,6 +19,7 @@ from stream_er.records import Judgement, Record, RecordKey
 from stream_er.training.answers import Learner, Posterior
 from stream_er.training.dataset import Dataset, pair_codes
 from stream_er.training.questions import choose_questions
+from stream_er.training.rivals import adapted_rival_weights
 
 Pair = tuple[RecordKey, RecordKey]
 
@@ -120,7 +121,8 @@ class _Sample:
         encoder, profile = _with_fields(model, view.rule_index.reader.compared(records))
         dataset = Dataset.of(records, encoder, model.bands, view.rules, 2 * len(rows), judgements)
         classifier = Classifier.of(model.classifier.networks, profile)
-        self.learner = Learner(dataset, classifier, model.transfer_rival_weights)
+        rival_weights = adapted_rival_weights(dataset, classifier, model.transfer_rival_weights)
+        self.learner = Learner(dataset, classifier, rival_weights)
 
     def serves(self, view: View, judgements: Sequence[Judgement]) -> bool:
         is_current = view.next_serial - self._next_serial <= _STALE_SHARE * len(view)

@@ -32,6 +32,7 @@ from stream_er.training.dataset import PROBES, Dataset
 from stream_er.training.floods import without_copies, without_floods
 from stream_er.training.profiling import survey
 from stream_er.training.promotion import MIN_FRESH_LABELS, compare_on_labels
+from stream_er.training.rivals import adapted_rival_weights
 from stream_er.training.schedule import familiarity
 from stream_er.values import Schema
 
@@ -128,8 +129,10 @@ class _Sample:
         )
         is_taught = judgements or self.lessons.training_settings != TrainingSettings()
         probes = PROBES if is_taught else _ASSESSED_PROBES
-        scoring = Scoring(Classifier.of(model.transfer, profile), model.transfer_rival_weights)
         dataset = Dataset(self.shuffled, candidates, rules, probes, judgements)
+        classifier = Classifier.of(model.transfer, profile)
+        rival_weights = adapted_rival_weights(dataset, classifier, model.transfer_rival_weights)
+        scoring = Scoring(classifier, rival_weights)
         return _scored_by(replace(model, encoder=encoder), scoring), dataset
 
 

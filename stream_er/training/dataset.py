@@ -14,10 +14,8 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.matcher import of_plausible_rows, scored_pairs
 from stream_er.records import Judgement, Record, Rules
-from stream_er.training.logistic import probability
 
 PROBES = 12_000  # records that look for candidates, when a model learns from pairs
-_GENEROSITY = 1.0  # log-odds
 
 
 class Dataset:
@@ -119,15 +117,14 @@ class Dataset:
         features = self.rival_features(log_odds, self.best_rivals(log_odds))
         return np.where(self.has_rivals, features @ rival_weights, log_odds)
 
-    def overlap(self, log_odds: Array) -> float:
-        """The share of a source's records that have a likely match, in the one where it is highest.
+    def overlap(self, chances: Array) -> float:
+        """The share of a source's records that have a match, in the one where it is highest.
 
-        Where nearly all have one, a record's best candidate is probably it, even on a low score.
         A unique source counts only if all are, since its records may each have many matches.
         """
         best = np.zeros(len(self._ties))
         for ends in (self.rows, self.partners):
-            np.maximum.at(best, ends, probability(log_odds + _GENEROSITY) * self.has_rivals)
+            np.maximum.at(best, ends, chances * self.has_rivals)
         sources, best = self._sources[self.at_random], best[self.at_random]
         is_open = self.unique_sources[self.at_random] == 0
         counted = is_open if is_open.any() else ~is_open

@@ -208,11 +208,15 @@ class Examined:
         log_odds = Classifier.of(networks, self._surveyed.profile).log_odds(dataset.compared)
         features = dataset.rival_features(log_odds, dataset.best_rivals(log_odds))
         labels = dataset.together(self._entities)
-        usable = np.flatnonzero(dataset.has_rivals & dataset.has_rivals_known & (log_odds > -7))
+        usable = np.flatnonzero(dataset.has_rivals & dataset.has_rivals_known & (log_odds > -8))
         drawn = np.random.default_rng(0).permutation(usable)[:size]
-        weights = np.full(len(drawn), len(usable) / max(len(drawn), 1) * 1000 / (labels.sum() + 100))
-        overlaps = np.full(len(drawn), dataset.overlap(log_odds))
-        return np.column_stack([features[drawn], overlaps, labels[drawn], weights]).astype(np.float16)
+        weights = np.full(
+            len(drawn), len(usable) / max(len(drawn), 1) * 1000 / (labels.sum() + 100)
+        )
+        overlaps = np.full(len(drawn), dataset.overlap(labels * 1.0))
+        return np.column_stack([features[drawn], overlaps, labels[drawn], weights]).astype(
+            np.float16
+        )
 
 
 def draw_source(

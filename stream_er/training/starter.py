@@ -8,17 +8,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from stream_er.encoding import Encoder
-from stream_er.entities.rivals import RIVAL_FEATURES
 from stream_er.errors import InputError
 from stream_er.evaluation.labelled import read_labelled_set
-from stream_er.kernels import Array
 from stream_er.matching import Model, Provenance
 from stream_er.matching.blocking import Bands
 from stream_er.matching.classifier import Classifier
 from stream_er.matching.network import Network
 from stream_er.matching.profile import Profile
 from stream_er.training.descent import Task, fit_network
-from stream_er.training.rivals import fit_rival_weights
+from stream_er.training.rivals import at_overlap, fit_by_overlap
 from stream_er.training.sources import Library, LibrarySource, draw_source
 
 GENERATED = "generated-"  # begins the names of the sources that are not public sets
@@ -38,16 +36,16 @@ def fit_starter(without: Iterable[str] = (), library: Library | None = None) -> 
     if not sources:
         raise InputError("a starter needs at least one source")
     networks, encoder = fine_tune(library.networks, tasks_of(sources)), Encoder.cold({})
-    rival_weights = _fit_rivals(list(sources.values()))
+    by_overlap = fit_by_overlap(np.vstack([s.contests for s in sources.values()], dtype=float))
     return Model(
         number=0,
         provenance=Provenance(sources=tuple(sources)),
         encoder=encoder,
         bands=Bands.choose(),
         classifier=Classifier.of(networks, Profile.unmeasured(encoder.columns)),
-        rival_weights=rival_weights,
+        rival_weights=at_overlap(by_overlap),
         transfer=networks,
-        transfer_rival_weights=rival_weights,
+        transfer_rival_weights=by_overlap,
     )
 
 
@@ -80,9 +78,3 @@ def fine_tune(
         return tuple(
             fit_network(start, tasks, steps, _RATE, seed) for seed, start in enumerate(networks)
         )
-
-
-def _fit_rivals(sources: Sequence[LibrarySource]) -> Array:
-    lines = np.concatenate([source.contests.reshape(-1, RIVAL_FEATURES + 2) for source in sources])
-    features, labels, weights = lines[:, :-2].astype(float), *lines[:, -2:].T.astype(float)
-    return fit_rival_weights(features, labels, weights)

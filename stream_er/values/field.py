@@ -12,6 +12,7 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: Kind
     day_first: bool = False  # 03/04/1990 is in April
     decimal_comma: bool = False  # 1,299 is a little over one
+    is_whole_record: bool = False  # a person's name, and then their details
     fillers: tuple[int, ...] = ()  # hashes of the dataset's own placeholders, once normalised
 
     def set_apart(self) -> "Field":

@@ -22,6 +22,8 @@ from stream_er.values.schema import Schema
 
 _MOST_PROFILED = 6000  # values, over all columns
 _NEAR_UNIQUE = frozenset({Kind.PHONE, Kind.EMAIL, Kind.IDENTIFIER, Kind.BIRTH_DATE})
+_MAY_BE_WHOLE = frozenset({Kind.TEXT, Kind.ADDRESS, Kind.EMAIL})
+_WHOLE_RECORDS = 0.12  # few of the world's given names are on the list
 
 Filled = Mapping[str, Sequence[Record]]
 
@@ -36,7 +38,9 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
         profile = _profile(column, holders, size)
         guess = guess_kind(read_header(column), profile)
         kind = check_for_keys(guess, column, profile, holders, repeats)
-        fields[column] = Field(read_header(column).field.name, kind)
+        is_whole = kind in _MAY_BE_WHOLE and profile.whole_records > _WHOLE_RECORDS
+        kind = Kind.ADDRESS if is_whole else kind  # of what is left when the other parts are out
+        fields[column] = Field(read_header(column).field.name, kind, is_whole_record=is_whole)
     for column, holders in filled.items():
         if fields[column].name == "name":
             others = (fields[other] for record in spread(holders, 20) for other in record.values)

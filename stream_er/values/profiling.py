@@ -112,6 +112,17 @@ class ColumnProfile:
         return self._share(is_whole_name, self._names)
 
     @cached_property
+    def whole_records(self) -> float:
+        """A given name first, then a little more of a name, and then details with numbers."""
+
+        def is_whole_record(parts: list[str]) -> bool:
+            first_number = next((at for at, part in enumerate(parts) if not part.isalpha()), 0)
+            return 2 <= first_number <= 6 and len(parts) >= 4 and parts[0] in given_names()
+
+        firsts = {parts[0]: parts for parts in self.words}  # so that one brand counts once
+        return sum(map(is_whole_record, firsts.values())) / max(len(firsts), 20)
+
+    @cached_property
     def lists(self) -> float:
         return self._share(re.compile(r"[;|&]| and |\w \w+, \w+\.? \w|,.*,").search, self.lines)
 

@@ -40,7 +40,10 @@ def compare_values(
     _describe(a, b, x, y, out)
     is_equal, are_abroad = a.hash == b.hash, False
     if a.kind == _PHONE and not is_equal:
-        ours, theirs = _read_phones(encoded, left, a, 0, pair), _read_phones(encoded, right, b, 1, pair)
+        ours, theirs = (
+            _read_phones(encoded, left, a, 0, pair),
+            _read_phones(encoded, right, b, 1, pair),
+        )
         are_abroad = ours[1] and theirs[1]
         is_equal = (ours[0] or theirs[0]) and not are_abroad
     if is_equal:
@@ -98,7 +101,9 @@ def _compare_words(x: Any, y: Any, out: Any) -> None:
 
 
 @leaf
-def _read_phones(encoded: Encoded, record: Any, value: Any, side: int, pair: Alignment) -> tuple[bool, bool]:
+def _read_phones(
+    encoded: Encoded, record: Any, value: Any, side: int, pair: Alignment
+) -> tuple[bool, bool]:
     """Whether the other record has one of these numbers, and whether it lacks their country.
 
     People have several phones, and type one under `mobile` today and `home` tomorrow.

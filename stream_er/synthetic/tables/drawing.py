@@ -63,7 +63,7 @@ def draw_table(subject_name: str, size: int, seed: int) -> Table:
     ]
     is_tidied = dice.chance(0.25)  # exact copies have been taken out already
     rows: list[tuple[str, Row, str]] = []
-    for entity, clean in enumerate(_entities(subject, habits, size)):
+    for entity, clean in enumerate(_entities(subject, habits, size, spare, dice)):
         for place, source in enumerate(sources_of()):
             # Mistakes come together: some records are careless throughout.
             care = dice.pick((0.5, 1, 1, 2)) * (1 if place else 0.3)
@@ -112,10 +112,15 @@ def _draw_habits(subject: Subject, dice: Dice) -> list[_Habits]:
     ]
 
 
-def _entities(subject: Subject, habits: list[_Habits], size: int) -> Iterator[Row]:
+def _entities(
+    subject: Subject, habits: list[_Habits], size: int, strangers: list[Row], dice: Dice
+) -> Iterator[Row]:
     """Look-alikes that the table's columns cannot tell apart would only teach noise."""
     seen: set[tuple[str, ...]] = set()
+    twins = dice.scale(0.005, 0.03)
     for family in islice(subject.families, 3 * size):
+        if subject.near_twin and dice.chance(twins):
+            family.append(subject.near_twin(family[0], dice.pick(strangers), dice))
         if subject.has_namesakes:
             seen.clear()
         for row in family:

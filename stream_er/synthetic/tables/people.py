@@ -22,7 +22,9 @@ def people(dice: Dice) -> Subject:
         names = [Column("full_name name customer holder", 1, errors, [by.surname_first])]
     else:
         names = [
-            Column("first_name given_name forename", 1, _GIVEN_ERRORS, change=0.06 * dice.chance(0.3)),
+            Column(
+                "first_name given_name forename", 1, _GIVEN_ERRORS, change=0.06 * dice.chance(0.3)
+            ),
             Column("middle_name", 0.2, [by.typo], [by.initial], 0.03),
             Column("surname last_name", 1, by.NAME_ERRORS, change=0.1),
             Column("suffix", 0.3),
@@ -59,13 +61,13 @@ def people(dice: Dice) -> Subject:
         Column("occupation", work * 0.25, [by.typo], change=0.3),
         Column("employer", work * 0.2, [by.typo], [by.shorten], 0.3),
     ]
-    return Subject(columns, _families(dice, are_numbered), has_namesakes=True)
+    return Subject(columns, _families(dice, are_numbered), has_namesakes=True, near_twin=_near_twin)
 
 
 def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
     population = Population(dice, int(dice.scale(80, 200_000)), dice.pick((0.0, 0.5, 0.8, 1.0)))
     kinship = dice.pick((0.15, 0.4, 1.0, 1.0, 2.0, 3.0))
-    twins = dice.pick((0.02, 0.05, 0.1))
+    twins = dice.pick((0.04, 0.08, 0.15))
     places, firms = Places(dice), Words(dice, BRAND_ENDINGS, 3000, 4)
     towns = Places(dice, int(dice.scale(5, 2000)))
     given_names, trades = [*MEN, *WOMEN], list(TRADES)
@@ -104,6 +106,27 @@ def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
                 }
             )
         yield rows
+
+
+def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
+    """A colleague, spouse or twin, for whom somebody has copied the first one's details."""
+    twin, roll = (
+        row | {"first_name": other["first_name"], "middle_name": other["middle_name"]},
+        dice.roll(),
+    )
+    if twin["first_name"] == row["first_name"]:
+        return row
+    if roll < 0.4:
+        twin |= {
+            key: other[key] for key in ("surname", "dob", "birth_year", "birth_month", "birth_day")
+        }
+    elif roll < 0.6:
+        twin |= {key: other[key] for key in ("dob", "birth_year", "birth_month", "birth_day")}
+    next_id = str(int(row["national_id"]) + 1)
+    twin["national_id"] = next_id if dice.chance(0.5) else other["national_id"]
+    twin["gender"], twin["work_email"] = other["gender"], other["work_email"]
+    twin["email"] = dice.pick((row, other))["email"]
+    return twin | {"full_name": f"{twin['first_name']} {twin['surname']}"}
 
 
 def _entwined(group: list[Person], twins: float, are_numbered: bool, dice: Dice) -> list[Person]:

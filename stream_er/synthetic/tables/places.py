@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stream_er.synthetic.dice import Dice
 from stream_er.synthetic.places import Address, Places
 from stream_er.synthetic.tables import rewriting as by
-from stream_er.synthetic.tables.subject import Column, Row, Subject
+from stream_er.synthetic.tables.subject import Column, Row, Subject, differing_in
 from stream_er.synthetic.vocabulary import (
     BRAND_ENDINGS,
     QUALIFIERS,
@@ -42,7 +42,11 @@ def firms(dice: Dice) -> Subject:
         Column("website", 0.3, change=0.1),
         Column("sector category", 0.3, change=0.3),
     ]
-    return Subject(columns, _firms(dice, is_registered))
+    return Subject(
+        columns,
+        _firms(dice, is_registered),
+        near_twin=differing_in("company registration_number website", "registration_number"),
+    )
 
 
 def outlets(dice: Dice) -> Subject:
@@ -54,7 +58,7 @@ def outlets(dice: Dice) -> Subject:
         Column("website", 0.4, change=0.1),
         Column("sector category type", 0.4, change=0.4),
     ]
-    return Subject(columns, _outlets(dice))
+    return Subject(columns, _outlets(dice), near_twin=differing_in("name website", "address"))
 
 
 def addresses(dice: Dice) -> Subject:

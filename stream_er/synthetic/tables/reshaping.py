@@ -28,7 +28,7 @@ def resample(table: Table, size: int, dice: Dice) -> Table:
 
 def reshape(table: Table, dice: Dice) -> Table:
     """With the same evidence, but perhaps in other columns or among columns that are none."""
-    for chance, shape in ((0.25, _joined), (0.05, _misplaced), (0.2, _with_events), (0.3, _opaque)):
+    for chance, shape in ((0.28, _joined), (0.05, _misplaced), (0.2, _with_events), (0.3, _opaque)):
         if dice.chance(chance):
             columns = Counter(column for record, _ in table.labelled for column in record.values)
             change = shape(list(columns), dice)

@@ -27,3 +27,10 @@ class Subject(NamedTuple):
     columns: Sequence[Column]
     families: Iterator[list[Row]]  # each is one entity, or several that look alike
     has_namesakes: bool = False  # so two entities may be equal in every column
+    # Makes a row into another entity's, by changing as little as that takes, from a stranger's row.
+    near_twin: Callable[[Row, Row, Dice], Row] | None = None
+
+
+def differing_in(*choices: str) -> Callable[[Row, Row, Dice], Row]:
+    """A `near_twin` that takes the columns of one of these lists from the stranger."""
+    return lambda row, other, dice: row | {key: other[key] for key in dice.pick(choices).split()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stream_er.synthetic.dice import Dice
 from stream_er.synthetic.tables import rewriting as by
-from stream_er.synthetic.tables.subject import Column, Row, Subject
+from stream_er.synthetic.tables.subject import Column, Row, Subject, differing_in
 from stream_er.synthetic.vocabulary import (
     MEN,
     PLACE_ENDINGS,
@@ -37,7 +37,13 @@ def publications(dice: Dice) -> Subject:
         Column("abstract", 0.99 * has_abstracts, [by.truncate, by.typo, by.add_words]),
         Column("language", 0.15),
     ]
-    return Subject(columns, _issues(dice, has_abstracts))
+    return Subject(
+        columns,
+        _issues(dice, has_abstracts),
+        near_twin=differing_in(
+            "title abstract", "title abstract authors pages", "year date volume issue pages doi"
+        ),
+    )
 
 
 def titles(dice: Dice) -> Subject:
