@@ -150,3 +150,33 @@ def test_overriding_a_column_leaves_the_others_alone() -> None:
 def test_a_later_column_joins_its_synonym() -> None:
     schema = infer_schema(records([{"dob": "25/03/1990"}]), {})
     assert schema.field("b", "DateOfBirth") == schema.field("a", "dob")
+
+
+def test_odd_headers_are_read_by_their_values() -> None:
+    given = [row["first_name"] for row in ROWS if "first_name" in row]
+    dice = random.Random(0)
+    rows = [
+        {
+            "fname": row["first_name"],
+            "sname": dice.choice(given),
+            "surname": row["surname"],
+            "account_holder": f"{row['surname']}, {row['first_name']}".upper(),
+            "y": str(dice.randint(1930, 2000)),
+            "m": str(dice.randint(1, 12)),
+            "d": str(dice.randint(1, 31)),
+            "north": f"{dice.uniform(50, 55):.5f}",
+        }
+        for row in ROWS
+        if {"first_name", "surname"} <= row.keys()
+    ]
+    kinds = {column: f.kind for column, f in infer_schema(records(rows), {}).columns.items()}
+    assert kinds == {
+        "fname": Kind.GIVEN_NAME,
+        "sname": Kind.GIVEN_NAME,
+        "surname": Kind.SURNAME,
+        "account_holder": Kind.NAME,
+        "y": Kind.BIRTH_DATE,
+        "m": Kind.CODE,
+        "d": Kind.CODE,
+        "north": Kind.COORDINATE,
+    }
