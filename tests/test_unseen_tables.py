@@ -74,7 +74,9 @@ def test_neighbours_stay_apart_and_copies_meet(deduplicator, table):
     assert quality(deduplicator, as_labelled(rows)).f1 > 0.95
 
 
-@pytest.mark.parametrize("columns", [("full_name", "city", "dob"), ("full_name", "street", "phone")])
+@pytest.mark.parametrize(
+    "columns", [("full_name", "city", "dob"), ("full_name", "street", "phone")]
+)
 def test_a_table_may_have_no_duplicates(deduplicator, columns):
     records = [record for record, _ in people(3000, 41, columns=columns, duplicates=0)]
     deduplicator.add(records)
@@ -85,7 +87,10 @@ def test_columns_of_the_event_are_found_idle_and_cost_little(deduplicator):
     dice = random.Random(0)
     labelled = [
         (
-            Record(r.key, r.values | {"fare": str(dice.randint(100, 9999)), "seat": dice.choice("ABCDEF")}),
+            Record(
+                r.key,
+                r.values | {"fare": str(dice.randint(100, 9999)), "seat": dice.choice("ABCDEF")},
+            ),
             entity,
         )
         for r, entity in people(1500, 42, noise=0.5)
@@ -101,7 +106,9 @@ def test_columns_that_vary_together_count_once(deduplicator):
     columns = deduplicator.model().encoder.columns
     names = [field.name for field in columns.fields]
     given_postcode = columns.novelty[:, names.index("postcode")]
-    assert given_postcode[names.index("city")] < 0.2 < 0.7 < given_postcode[names.index("given_name")]
+    assert (
+        given_postcode[names.index("city")] < 0.2 < 0.7 < given_postcode[names.index("given_name")]
+    )
 
 
 def test_a_person_in_one_column_is_read_in_parts(deduplicator):
@@ -125,7 +132,8 @@ def test_an_exact_match_outscores_a_near_one_when_a_unique_source_comes_later(de
     master = Record(RecordKey("master", "1"), person)
     deduplicator.add([master], rules=Rules(unique_sources=frozenset({"master"})))
     scores = [
-        deduplicator.explain(master.key, ("people", name)).steps[0].score for name in ("exact", "near")
+        deduplicator.explain(master.key, ("people", name)).steps[0].score
+        for name in ("exact", "near")
     ]
     assert scores[0] >= max(scores[1], 0.5)
 

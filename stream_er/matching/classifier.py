@@ -28,7 +28,7 @@ CONSTANT, VERDICT, RECORDS, FIELDS = 0, 1, 2, 2 + len(RECORD_FEATURES)
 AGREEMENT, SIMILARITY, FIELD_INPUTS = LEVELS, LEVELS + 1, LEVELS + 2
 
 _HOPELESS = -8  # log-odds from the first network, below which the others are spared the work
-_CAUTION = 0.5  # the say of the least convinced network, against that of their mean
+_CAUTION = 0.2  # the say of the least convinced network, against that of their mean
 
 
 def plain_head(field_count: int) -> Array:

@@ -39,7 +39,9 @@ class Dataset:
             ties_of(keys),
             source_numbers(keys, rules),
         )
-        self._sources = np.unique(record_sources(shuffled[: probes // 2]), return_inverse=True)[1]
+        self._sources = np.unique([key.source for key in keys[: probes // 2]], return_inverse=True)[
+            1
+        ]
         row_of = {key: row for row, key in enumerate(keys)} if judgements else {}
         judged = np.array([(row_of[j.left], row_of[j.right]) for j in judgements], np.int64)
         judged = judged.reshape(-1, 2)

@@ -17,6 +17,7 @@ from stream_er.training.logistic import fit_logistic, probability
 PLAIN_RIVAL_WEIGHTS = np.array([0.0, 1.0, 2.0, 1.0, 0.0, 0.0])
 _USUAL_OVERLAP = 0.3  # until a store has been measured
 _ROUNDS = 8
+_BOLDNESS = 1.0  # log-odds; matches score lower in real tables than in the sources
 
 
 def fit_rival_weights(features: Array, labels: Array, weights: Array | None = None) -> Array:
@@ -54,7 +55,9 @@ def adapted_rival_weights(dataset: Dataset, classifier: Classifier, by_overlap: 
         log_odds = classifier.log_odds(dataset.compared)
         features = dataset.rival_features(log_odds, dataset.best_rivals(log_odds))
         for _ in range(_ROUNDS):
-            weights = at_overlap(by_overlap, dataset.overlap(probability(features @ weights)))
+            weights = at_overlap(
+                by_overlap, dataset.overlap(probability(features @ weights + _BOLDNESS))
+            )
     return weights
 
 

@@ -140,7 +140,11 @@ def test_nicknames_are_spelled_as_names_are() -> None:
         (Kind.NUMBER, "-99.5", ["-99.50", "-$99.50", "$-99.5", "(99.50)", "99.50-", "\u221299.5"]),
         (Kind.NUMBER, "12", ["+12", "12,-", "12.00 EUR"]),
         (Kind.TEXT, "750 ml", ["75 cl", "0.75L", "750ml"]),
-        (Kind.NAME, "orla may venn", ["VENN, ORLA MAY", "Venn, Mrs Orla May", "Orla May Venn, PhD"]),
+        (
+            Kind.NAME,
+            "orla may venn",
+            ["VENN, ORLA MAY", "Venn, Mrs Orla May", "Orla May Venn, PhD"],
+        ),
         (Kind.NAME, "hal venn jr", ["Venn, Hal Jr.", "Venn Jr, Hal", "Venn, Hal, Junior"]),
         (Kind.ORGANISATION, "quillet", ["Quillet Limited Liability Comp", "Quillet Limited Liab"]),
     ],

@@ -1,7 +1,7 @@
 """Tables of people: registers, customers, patients and contact lists."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from stream_er.synthetic.tables.subject import Column, Row, Subject
 from stream_er.synthetic.vocabulary import BRAND_ENDINGS, MEN, TRADES, WOMEN, Words
 
 _GIVEN_ERRORS = (*by.NAME_ERRORS, by.nickname, by.nickname, by.initial, by.middle_name)
+_BIRTH = ("dob", "birth_year", "birth_month", "birth_day")
 _PLACEHOLDERS = ("Baby", "Infant", "Twin", "Baby Twin")
 
 
@@ -61,6 +62,11 @@ def people(dice: Dice) -> Subject:
         Column("occupation", work * 0.25, [by.typo], change=0.3),
         Column("employer", work * 0.2, [by.typo], [by.shorten], 0.3),
     ]
+    if dice.chance(0.06):  # a list of addresses or numbers, perhaps with one more column
+        key = dice.pick(("email", "phone"))
+        contact_column = next(column for column in columns if column.key == key)
+        extra = dice.some([*names, *births], dice.between(0, 1))
+        return Subject([contact_column._replace(share=1, change=0), *extra], _families(dice, False))
     return Subject(columns, _families(dice, are_numbered), has_namesakes=True, near_twin=_near_twin)
 
 
@@ -87,10 +93,7 @@ def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
                     "middle_name": middle,
                     "surname": person.surname,
                     "suffix": person.suffix,
-                    "dob": born.isoformat(),
-                    "birth_year": str(born.year),
-                    "birth_month": str(born.month),
-                    "birth_day": str(born.day),
+                    **_born(born),
                     "gender": person.gender,
                     "street": street_line(person.address, dice, 0),
                     "city": place.city,
@@ -109,24 +112,31 @@ def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
 
 
 def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
-    """A colleague, spouse or twin, for whom somebody has copied the first one's details."""
-    twin, roll = (
-        row | {"first_name": other["first_name"], "middle_name": other["middle_name"]},
-        dice.roll(),
-    )
-    if twin["first_name"] == row["first_name"]:
+    """A colleague, spouse, child or twin, for whom somebody has copied the first one's details."""
+    if other["first_name"] == row["first_name"]:
         return row
-    if roll < 0.4:
-        twin |= {
-            key: other[key] for key in ("surname", "dob", "birth_year", "birth_month", "birth_day")
-        }
-    elif roll < 0.6:
-        twin |= {key: other[key] for key in ("dob", "birth_year", "birth_month", "birth_day")}
+    given, roll = ("first_name", "middle_name", "gender"), dice.roll()
+    if roll < 0.25:
+        changed = {key: other[key] for key in (*given, "surname", *_BIRTH)}
+    elif roll < 0.45:
+        changed = {key: other[key] for key in (*given, *_BIRTH)}
+    elif roll < 0.7:
+        changed = {key: other[key] for key in given}
+    elif roll < 0.85:
+        name = row["first_name"] + dice.pick(("a", "e", "ia"))
+        changed = {"first_name": name, "gender": "MF"[row["gender"] == "M"]}
+        changed |= {"middle_name": other["middle_name"]} if dice.chance(0.7) else {"first_name": ""}
+    else:
+        born = date.fromisoformat(row["dob"]) + timedelta(dice.between(7000, 13_000))
+        changed = _born(born)
     next_id = str(int(row["national_id"]) + 1)
-    twin["national_id"] = next_id if dice.chance(0.5) else other["national_id"]
-    twin["gender"], twin["work_email"] = other["gender"], other["work_email"]
-    twin["email"] = dice.pick((row, other))["email"]
-    return twin | {"full_name": f"{twin['first_name']} {twin['surname']}"}
+    twin = row | changed | {"work_email": other["work_email"], "email": dice.pick((row, other))["email"]}
+    twin["national_id"] = next_id if dice.chance(0.5) and roll < 0.85 else other["national_id"]
+    return twin | {"full_name": f"{twin['first_name']} {twin['surname']}".strip()}
+
+
+def _born(day: date) -> Row:
+    return dict(zip(_BIRTH, map(str, (day, day.year, day.month, day.day)), strict=True))
 
 
 def _entwined(group: list[Person], twins: float, are_numbered: bool, dice: Dice) -> list[Person]:

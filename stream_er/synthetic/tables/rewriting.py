@@ -155,9 +155,8 @@ def middle_name(text: str, dice: Dice) -> str:
     first, *rest = text.split()
     if len(rest) == 2 and len(rest[1]) > 3:
         return " ".join([first, dice.pick(("", rest[0][0])), rest[1]])
-    return " ".join(
-        [first, dice.pick((dice.pick("ABCDEJLMR"), dice.pick(list(_NICKNAMES)))), *rest]
-    )
+    middle = list(_NICKNAMES)[sum(first.encode()) % len(_NICKNAMES)]  # the same in every record
+    return " ".join([first, dice.pick((middle[0], middle)), *rest])
 
 
 def new_surname(text: str, dice: Dice) -> str:
