@@ -140,7 +140,7 @@ def test_an_exact_match_outscores_a_near_one_when_a_unique_source_comes_later(de
 
 def test_one_national_number_in_two_countries_is_two_phones(deduplicator):
     phones = {"uk": "+44 20 7946 0958", "local": "020 7946 0958", "us": "+1 207 946 0958"}
-    deduplicator.add([{"id": key, "name": "Reception", "phone": p} for key, p in phones.items()])
+    deduplicator.add([{"id": key, "phone": p} for key, p in phones.items()])
     scores = {
         key: deduplicator.explain(("records", "uk"), ("records", key)).steps[0].score
         for key in ("local", "us")

@@ -52,9 +52,11 @@ def check_arrays(model: "Model") -> None:
         "bands": _are_bands(model.bands),
         "classifier": _are_networks(classifier.networks)
         and _are_networks(model.transfer)
-        and _is(classifier.head, "f8", inputs),
+        and _is(classifier.head, "f8", inputs)
+        and _is(model.prior_head, "f8", inputs),
         "ensemble": not classifier.ensemble or _is_ensemble(classifier.ensemble, inputs),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
+        and _is(model.prior_rival_weights, "f8", RIVAL_FEATURES)
         and _is(model.transfer_rival_weights, "f8", 3, RIVAL_FEATURES),
     }
     for part, is_sound in parts.items():

@@ -34,6 +34,9 @@ class Model:
     bands: Bands
     classifier: Classifier
     rival_weights: Array
+    # The head and the second stage as they were before any answer, from which questions start.
+    prior_head: Array
+    prior_rival_weights: Array
     # Learned from the sources. Each adaptation starts from these.
     transfer: tuple[Network, ...]
     transfer_rival_weights: Array  # by overlap; see `training.rivals`

@@ -2,13 +2,16 @@
 
 Fellegi-Sunter learns what each of the store's fields is worth, and gets an equal say with the
 networks. The entities that result label the pairs, and the head learns from those labels, in
-rounds. Where the networks are wrong about a table, this confirms their mistakes.
+rounds. Left alone, that confirms whatever the networks have wrong. So its head gets only half of
+the say, and none unless it merely fills gaps among their links.
 """
+
+import os
 
 import numpy as np
 
 from stream_er.kernels import Array
-from stream_er.matching.classifier import CONSTANT, VERDICT, Classifier
+from stream_er.matching.classifier import CONSTANT, Classifier
 from stream_er.methods.examples import (
     Scoring,
     can_teach,
@@ -23,14 +26,14 @@ from stream_er.training.logistic import fit_logistic
 _EM_ROUNDS = 5
 _ROUNDS = 4
 _SOURCES_SHARE = 0.5  # of the second stage, which the store's own labels only confirm
-_SURE_LOG_ODDS = 3
-_MAX_OVERRULED = 0.3
+_SAY = float(os.environ.get("SAY", 0.5))
+_MAX_DROPPED, _MAX_ADDED = 0.03, 0.3  # of the networks' links
 _REGULARISATION = 0.03  # scikit-learn's `C`
 _INTERCEPT_PENALTY = 1e-6  # only so that a solution always exists
 
 
 def self_train(dataset: Dataset, classifier: Classifier, rival_weights: Array) -> Scoring:
-    """What it was given stays if the store has too few matches, or the rounds run away."""
+    """What it was given stays if the store has too few matches, or the rounds overrule it."""
     given, examples = Scoring(classifier, rival_weights), draw_examples(dataset)
     inputs = classifier.head_inputs(dataset.compared)
     log_odds, sample = inputs @ classifier.head, inputs[examples]
@@ -48,9 +51,12 @@ def self_train(dataset: Dataset, classifier: Classifier, rival_weights: Array) -
         log_odds = inputs @ head
         own = refit_rivals(dataset, log_odds, labels, given.rival_weights)
         rival_weights = own + _SOURCES_SHARE * (given.rival_weights - own)
-    if _has_run_away(sample[:, VERDICT], log_odds[examples]):
-        return given
-    return Scoring(classifier.with_head(head), rival_weights)
+    head = classifier.head + _SAY * (head - classifier.head)
+    rival_weights = given.rival_weights + _SAY * (rival_weights - given.rival_weights)
+    before = dataset.scores(inputs @ classifier.head, given.rival_weights) >= 0
+    after = dataset.scores(inputs @ head, rival_weights) >= 0
+    is_safe = _only_fills_gaps(before, after)
+    return Scoring(classifier.with_head(head), rival_weights) if is_safe else given
 
 
 def fit_head(inputs: Array, labels: Array) -> Array:
@@ -68,7 +74,9 @@ def fit_head(inputs: Array, labels: Array) -> Array:
     return head
 
 
-def _has_run_away(verdicts: Array, log_odds: Array) -> bool:
-    """Whether the head overrules much of what the networks are sure of."""
-    overruled = (np.abs(verdicts) > _SURE_LOG_ODDS) & (verdicts * log_odds < 0)
-    return bool(overruled.sum() > _MAX_OVERRULED * (verdicts > 0).sum())
+def _only_fills_gaps(before: Array, after: Array) -> bool:
+    """Whether the new links keep nearly all the old ones, and add only a few."""
+    dropped, added = (before & ~after).sum(), (after & ~before).sum()
+    if os.environ.get("DBG"):
+        print("   guard", round(dropped / before.sum(), 3), round(added / before.sum(), 3))
+    return bool(dropped <= _MAX_DROPPED * before.sum() and added <= _MAX_ADDED * before.sum())

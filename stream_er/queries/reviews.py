@@ -19,7 +19,6 @@ from stream_er.records import Judgement, Record, RecordKey
 from stream_er.training.answers import Learner, Posterior
 from stream_er.training.dataset import Dataset, pair_codes
 from stream_er.training.questions import choose_questions
-from stream_er.training.rivals import adapted_rival_weights
 
 Pair = tuple[RecordKey, RecordKey]
 
@@ -118,11 +117,9 @@ class _Sample:
         self._keys, self._serials = [view.keys[row] for row in rows.tolist()], view.serials[rows]
         self._place_of = {key: place for place, key in enumerate(self._keys)}
         records = view.records(rows)
-        encoder, profile = _with_fields(model, view.rule_index.reader.compared(records))
+        encoder, classifier = _with_fields(model, view.rule_index.reader.compared(records))
         dataset = Dataset.of(records, encoder, model.bands, view.rules, 2 * len(rows), judgements)
-        classifier = Classifier.of(model.classifier.networks, profile)
-        rival_weights = adapted_rival_weights(dataset, classifier, model.transfer_rival_weights)
-        self.learner = Learner(dataset, classifier, rival_weights)
+        self.learner = Learner(dataset, classifier, model.prior_rival_weights)
 
     def serves(self, view: View, judgements: Sequence[Judgement]) -> bool:
         is_current = view.next_serial - self._next_serial <= _STALE_SHARE * len(view)
@@ -161,12 +158,12 @@ def _clashes(view: View, count: int, skipped: Collection[Pair]) -> list[Question
     return questions
 
 
-def _with_fields(model: Model, records: Sequence[Record]) -> tuple[Encoder, Profile]:
+def _with_fields(model: Model, records: Sequence[Record]) -> tuple[Encoder, Classifier]:
     """A starter knows no column, and answers must be able to weigh each."""
     if model.encoder.columns.fields:
-        return model.encoder, model.classifier.profile
+        return model.encoder, model.classifier.with_head(model.prior_head)
     encoder = Encoder.adapt(records[: MIN_RECORDS - 1], model.provenance.lessons.kinds)
-    return encoder, Profile.unmeasured(encoder.columns)
+    return encoder, Classifier.of(model.classifier.networks, Profile.unmeasured(encoder.columns))
 
 
 def _sample_rows(view: View, judgements: Sequence[Judgement]) -> Array:

@@ -36,7 +36,6 @@ from stream_er.training.rivals import adapted_rival_weights
 from stream_er.training.schedule import familiarity
 from stream_er.values import Schema
 
-_ASSESSED_PROBES = 4000  # enough where nothing is learned from the pairs
 _ADEQUATE_LABELS = 200  # of the rarer class
 
 
@@ -64,6 +63,9 @@ def adapt(
     inherited = replace(current, bands=bands, transfer=transfer)
     model, dataset = sample.without_answers(inherited, np.ones(len(judgements), bool))
     scoring = Scoring(model.classifier, model.rival_weights)
+    model = replace(
+        model, prior_head=model.classifier.head, prior_rival_weights=model.rival_weights
+    )
     is_earned, check, posterior = True, None, None
     if judgements:
         learner = best_learner(dataset, *scoring)
@@ -127,9 +129,7 @@ class _Sample:
         encoder, profile, candidates = survey(
             self.shuffled, encoder, encoded, model.bands, rules, self.record_count, matches
         )
-        is_taught = judgements or self.lessons.training_settings != TrainingSettings()
-        probes = PROBES if is_taught else _ASSESSED_PROBES
-        dataset = Dataset(self.shuffled, candidates, rules, probes, judgements)
+        dataset = Dataset(self.shuffled, candidates, rules, PROBES, judgements)
         classifier = Classifier.of(model.transfer, profile)
         rival_weights = adapted_rival_weights(dataset, classifier, model.transfer_rival_weights)
         scoring = Scoring(classifier, rival_weights)

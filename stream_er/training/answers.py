@@ -31,12 +31,13 @@ class Prior(NamedTuple):
     chance: float
     width: float  # scales the standard deviations below
     trust: float  # the mean weight of the verdict
+    min_answers: int = 0  # fewer could all be slips
 
 
 PRIORS = (
     Prior("transfer, with small corrections", 0.5, 0.25, 1.0),
     Prior("transfer, with the table's own weights", 0.45, 1.0, 1.0),
-    Prior("no transfer", 0.05, 1.5, 0.0),
+    Prior("no transfer", 0.05, 1.5, 0.0, min_answers=15),
 )
 # Standard deviations of the changes to the head, and to the second stage's weights.
 _CONSTANT, _VERDICT, _RECORDS, _FIELDS = 2.5, 0.4, 1.5, 3.0
@@ -90,7 +91,7 @@ class Learner:
         for _ in range((1 + self._has_rivals) * bool(len(pairs))):
             design = slopes[pairs].astype(float)
             offsets = scores[pairs] - design @ change
-            fits = [self._fit_under(prior, design, offsets, labels) for prior in PRIORS]
+            fits = [self._fit_under(prior, design, offsets, labels) for prior in PRIORS if len(pairs) >= prior.min_answers]
             evidence = np.array([fit.evidence for fit in fits])
             shares = np.exp(evidence - np.logaddexp.reduce(evidence))
             change = shares @ np.array([fit.mean for fit in fits])

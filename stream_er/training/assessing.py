@@ -23,8 +23,11 @@ def assess(
     """From how far the networks agree or, once there are answers, from their posterior."""
     log_odds = classifier.log_odds(dataset.compared)
     entities = dataset.entities(log_odds, rival_weights, dataset.judged)
-    inside = np.flatnonzero(dataset.together(entities))
-    # A pair stands for its share of its entity's pairs, most of which were never compared.
+    is_link = np.where(
+        dataset.labels < 0, dataset.scores(log_odds, rival_weights) >= 0, dataset.labels
+    )
+    inside = np.flatnonzero(dataset.together(entities) & is_link)
+    # A link stands for its share of its entity's pairs, most of which were never compared.
     entity = entities[dataset.rows[inside]]
     sizes = np.bincount(entities)[entity]
     stakes = sizes * (sizes - 1) / 2 / np.bincount(entity, minlength=1)[entity]
@@ -39,6 +42,7 @@ def assess(
         likely = np.flatnonzero(posterior.chances(np.arange(len(dataset))) > 0.1)
         kept = np.sort(random.permutation(np.union1d(likely, inside))[:_MAX_LINKS])
         readings = posterior.scores[kept] + shifts @ posterior.slopes[kept].T
+        readings[:, dataset.labels[kept] == 1] = np.inf
         stakes, inside = stakes[np.isin(inside, kept)], np.flatnonzero(np.isin(kept, inside))
     votes = (readings > 0).mean(axis=0)
     is_likely, is_disputed = votes > 0.2, (votes > 0.2) & (votes < 0.8)

@@ -12,7 +12,7 @@ from stream_er.errors import InputError
 from stream_er.evaluation.labelled import read_labelled_set
 from stream_er.matching import Model, Provenance
 from stream_er.matching.blocking import Bands
-from stream_er.matching.classifier import Classifier
+from stream_er.matching.classifier import Classifier, plain_head
 from stream_er.matching.network import Network
 from stream_er.matching.profile import Profile
 from stream_er.training.descent import Task, fit_network
@@ -20,8 +20,8 @@ from stream_er.training.rivals import at_overlap, fit_by_overlap
 from stream_er.training.sources import Library, LibrarySource, draw_source
 
 GENERATED = "generated-"  # begins the names of the sources that are not public sets
-_STEPS, _RATE = 1000, 1.5e-3
-_GENERATED_WEIGHT = 3.0  # of each sample, since the library has few of those that it began with
+_STEPS, _RATE = 800, 1.5e-3
+_GENERATED_WEIGHT = 1.5  # of each sample, since the library has few of those that it began with
 _OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
 _OWN_SAMPLES, _OWN_PAIRS = 6, 1000
 
@@ -44,6 +44,8 @@ def fit_starter(without: Iterable[str] = (), library: Library | None = None) -> 
         bands=Bands.choose(),
         classifier=Classifier.of(networks, Profile.unmeasured(encoder.columns)),
         rival_weights=at_overlap(by_overlap),
+        prior_head=plain_head(0),
+        prior_rival_weights=at_overlap(by_overlap),
         transfer=networks,
         transfer_rival_weights=by_overlap,
     )

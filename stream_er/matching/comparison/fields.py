@@ -165,8 +165,10 @@ def _compare_numbers(
         ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-30) if x * y > 0 else 0.0
         out.similarity, out.distance = 0.8 * ratio**2, np.log10(101 - 100 * ratio)
     elif kind == _PHONE and shorter >= 7:
-        if same_letters(text, a + a_length - shorter, b + b_length - shorter, shorter):
-            out.similarity = _NOT_EXACT  # one lacks the area code
+        lacks_area_code = same_letters(
+            text, a + a_length - shorter, b + b_length - shorter, shorter
+        )
+        out.similarity = _NOT_EXACT if lacks_area_code else out.similarity
 
 
 @leaf

@@ -130,7 +130,11 @@ def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
         born = date.fromisoformat(row["dob"]) + timedelta(dice.between(7000, 13_000))
         changed = _born(born)
     next_id = str(int(row["national_id"]) + 1)
-    twin = row | changed | {"work_email": other["work_email"], "email": dice.pick((row, other))["email"]}
+    twin = (
+        row
+        | changed
+        | {"work_email": other["work_email"], "email": dice.pick((row, other))["email"]}
+    )
     twin["national_id"] = next_id if dice.chance(0.5) and roll < 0.85 else other["national_id"]
     return twin | {"full_name": f"{twin['first_name']} {twin['surname']}".strip()}
 

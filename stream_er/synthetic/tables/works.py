@@ -16,6 +16,7 @@ from stream_er.synthetic.vocabulary import (
     invent,
 )
 
+_PERIODICALS = ("Journal of", "Annals of", "Review of", "")
 _SEQUELS = (("I", "II", "III"), ("1", "2", "3"), ("A", "B", "C"))
 
 
@@ -62,7 +63,7 @@ def _issues(dice: Dice, has_abstracts: bool) -> Iterator[list[Row]]:
     given = [*MEN, *WOMEN]
     journals = [
         (
-            f"{dice.pick(('Journal of', 'Annals of', 'Review of', ''))} {prose.terms(1, 3)}".title(),
+            f"{dice.pick(_PERIODICALS)} {prose.terms(1, 3)}".title(),
             dice.digits(8),
         )
         for _ in range(int(dice.scale(2, 500)))
