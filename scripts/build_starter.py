@@ -35,6 +35,7 @@ from stream_er.training.starter import GENERATED, fit_starter
 TARGET = Path(__file__).parent.parent / "stream_er" / "matching" / "starter"
 NETWORKS, STEPS, RATE = 4, 10_000, 6e-3
 TABLES, PAIRS = 1600, 800  # generated, and drawn from each
+CLEAN_EVERY = 13  # tables
 # What the library keeps, to stay under 10 MB.
 KEPT_PAIRS, PUBLIC_SAMPLES, PUBLIC_PAIRS = 48, 10, 180
 CONTEST_TABLES, CONTEST_PAIRS, CONTEST_WEIGHT = 600, 120, 0.5
@@ -50,7 +51,7 @@ def kept(path, kind, make):
 def draw_generated(number, bands, folder):
     def draw():
         subject, table, dice = generated_table(number)
-        examined = Examined(table, bands, dice)
+        examined = Examined(table, bands, dice, starts_clean=number % CLEAN_EVERY == 0)
         return subject, examined.sample(PAIRS), examined.sample(KEPT_PAIRS)
 
     return kept(folder / f"table-{number}", tuple[str, Sample, Sample], draw)

@@ -41,10 +41,12 @@ def boots():
 
 def refunds():
     dice = random.Random(0)
-    for payee in words(400):
+    for payee in words(700):
         row = {"payee": payee, "date": f"2023-03-{dice.randint(10, 28)}", "account": "card"}
         amount = f"{dice.uniform(5, 400):.2f}"
-        yield from (row | {"amount": amount}, row | {"amount": f"-{amount}"})
+        yield row | {"amount": amount}
+        if dice.random() < 0.2:
+            yield row | {"amount": f"-{amount}"}
 
 
 def abstracts():

@@ -24,7 +24,7 @@ from stream_er.kernels import Array, inlined, kernel, leaf
 
 LOWEST_SCORE, HIGHEST_SCORE = -300, 1200  # one pair counts for no more than this in a mean
 SUPPORT_PER_DOUBLING = 150
-OBJECTION_SCORE, LINKS_PER_OBJECTION = -400, 4
+OBJECTION_SCORE, LINKS_PER_OBJECTION = -250, 3
 TIE_MARGIN = 40
 _TIE_SHARE = 0.85  # the higher two scores are, the less a gap between them means
 _JUDGED, _RULED, _BONDED = range(3)  # why a pair joins its records whatever the mean

@@ -36,7 +36,7 @@ class Prior(NamedTuple):
 
 PRIORS = (
     Prior("transfer, with small corrections", 0.5, 0.25, 1.0),
-    Prior("transfer, with the table's own weights", 0.45, 1.0, 1.0),
+    Prior("transfer, with the table's own weights", 0.45, 1.0, 1.0, min_answers=4),
     Prior("no transfer", 0.05, 1.5, 0.0, min_answers=15),
 )
 # Standard deviations of the changes to the head, and to the second stage's weights.
@@ -91,7 +91,11 @@ class Learner:
         for _ in range((1 + self._has_rivals) * bool(len(pairs))):
             design = slopes[pairs].astype(float)
             offsets = scores[pairs] - design @ change
-            fits = [self._fit_under(prior, design, offsets, labels) for prior in PRIORS if len(pairs) >= prior.min_answers]
+            fits = [
+                self._fit_under(prior, design, offsets, labels)
+                for prior in PRIORS
+                if len(pairs) >= prior.min_answers
+            ]
             evidence = np.array([fit.evidence for fit in fits])
             shares = np.exp(evidence - np.logaddexp.reduce(evidence))
             change = shares @ np.array([fit.mean for fit in fits])

@@ -272,7 +272,8 @@ class _Pairs:
     def idle_fields(self) -> Array:
         """Those that agree only by chance, even where the others leave no doubt of the entity."""
         anchors = self._once_each((self._exact_evidence - _SURE_EVIDENCE).clip(0, 1))
-        similarity = self._mean(self._lines["similarity"], anchors, self._field, 1)
+        likeness = np.maximum(self._lines["similarity"], self._lines["coverage"])
+        similarity = self._mean(likeness, anchors, self._field, 1)
         lift = (similarity - self._chance) / (1 - self._chance)
         own_name = TOPICS.index("own name")
         may_be = [

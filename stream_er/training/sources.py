@@ -142,12 +142,15 @@ def variants(labelled: LabelledSet, count: int) -> Iterator[tuple[Table, Dice | 
 class Examined:
     """A labelled table as a store would see it. With `dice`, perhaps before it has adapted."""
 
-    def __init__(self, table: Table, bands: Bands, dice: Dice | None = None) -> None:
+    def __init__(
+        self, table: Table, bands: Bands, dice: Dice | None = None, *, starts_clean: bool = False
+    ) -> None:
+        """If it `starts_clean`, it adapts to a list with no duplicates, and they come later."""
         self._records, self._rules = [record for record, _ in table.labelled], table.rules
         self._entities = np.unique([entity for _, entity in table.labelled], return_inverse=True)[1]
-        self._surveyed = self._adapt(bands, dice)
+        self._surveyed = self._adapt(bands, dice, starts_clean)
 
-    def _adapt(self, bands: Bands, dice: Dice | None) -> Surveyed:
+    def _adapt(self, bands: Bands, dice: Dice | None, starts_clean: bool) -> Surveyed:
         records, count = self._records, len(self._records)
         if dice and dice.chance(_COLD_SHARE):
             cold = Encoder.cold({})
@@ -155,9 +158,12 @@ class Examined:
         # A large store is adapted to a sample, and any store grows after it has adapted.
         share = dice.pick((*[1] * 6, 0.7, dice.scale(0.08, 0.5))) if dice else 1
         sample = records[: max(300, int(count * share))]
+        if starts_clean:
+            firsts = np.sort(np.unique(self._entities, return_index=True)[1])
+            sample, count = [records[row] for row in firsts], len(firsts)
         encoder, encoded = Encoder.adapt_and_encode(sample, {}, embed=not dice or dice.chance(0.8))
         found = survey(sample, encoder, encoded, bands, self._rules, count)
-        if len(sample) == count:
+        if len(sample) == len(records):
             return found
         return found._replace(
             candidates=Candidates.filed(found.encoder, bands, self._rules, records)

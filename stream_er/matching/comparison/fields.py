@@ -57,7 +57,9 @@ def compare_values(
     _compare_spellings(encoded, left, a, right, b, pair, out)
     if are_abroad:
         out.similarity = out.spelling = out.containment = out.coverage = 0
-        out.shared_rarity = out.shared_numbers = 0
+        out.shared_rarity = out.shared_numbers = out.ends_differ = 0
+        out.unshared_less = out.unshared_more = out.first_word_less = out.early_words = 1
+        out.edits = squash(a.length / 2)
     out.agreement = min(a.rarity, b.rarity) * max(0.0, out.similarity - _NEUTRAL) / (1 - _NEUTRAL)
 
 

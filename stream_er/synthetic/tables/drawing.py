@@ -117,7 +117,7 @@ def _entities(
 ) -> Iterator[Row]:
     """Look-alikes that the table's columns cannot tell apart would only teach noise."""
     seen: set[tuple[str, ...]] = set()
-    twins = dice.scale(0.005, 0.03)
+    twins = dice.scale(0.005, 0.03) * (1 + subject.has_namesakes)
     for family in islice(subject.families, 3 * size):
         if subject.near_twin and dice.chance(twins):
             family.append(subject.near_twin(family[0], dice.pick(strangers), dice))

@@ -24,13 +24,13 @@ def people(dice: Dice) -> Subject:
     else:
         names = [
             Column(
-                "first_name given_name forename", 1, _GIVEN_ERRORS, change=0.06 * dice.chance(0.3)
+                "first_name given_name forename", 1, _GIVEN_ERRORS, change=0.06 * dice.chance(0.25)
             ),
             Column("middle_name", 0.2, [by.typo], [by.initial], 0.03),
             Column("surname last_name", 1, by.NAME_ERRORS, change=0.1),
             Column("suffix", 0.3),
         ]
-    births = [Column("dob birth_date", 0.75, [by.date_slip], change=0.04)]
+    births = [Column("dob birth_date", 0.75, [by.date_slip], change=0.05 * dice.chance(0.25))]
     if dice.chance(0.3):
         births = [
             Column(
@@ -62,11 +62,13 @@ def people(dice: Dice) -> Subject:
         Column("occupation", work * 0.25, [by.typo], change=0.3),
         Column("employer", work * 0.2, [by.typo], [by.shorten], 0.3),
     ]
-    if dice.chance(0.06):  # a list of addresses or numbers, perhaps with one more column
+    if dice.chance(0.12):  # a list of addresses or numbers, perhaps with one more column
         key = dice.pick(("email", "phone"))
         contact_column = next(column for column in columns if column.key == key)
-        extra = dice.some([*names, *births], dice.between(0, 1))
-        return Subject([contact_column._replace(share=1, change=0), *extra], _families(dice, False))
+        errors = [*contact_column.errors] * dice.chance(0.3)
+        columns = [contact_column._replace(share=1, errors=errors, change=0)]
+        columns += dice.some([*names, *births], dice.pick((0, 0, 1)))
+        return Subject(columns, _families(dice, False), near_twin=_next_desk)
     return Subject(columns, _families(dice, are_numbered), has_namesakes=True, near_twin=_near_twin)
 
 
@@ -120,9 +122,9 @@ def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
         changed = {key: other[key] for key in (*given, "surname", *_BIRTH)}
     elif roll < 0.45:
         changed = {key: other[key] for key in (*given, *_BIRTH)}
-    elif roll < 0.7:
+    elif roll < 0.65:
         changed = {key: other[key] for key in given}
-    elif roll < 0.85:
+    elif roll < 0.8:
         name = row["first_name"] + dice.pick(("a", "e", "ia"))
         changed = {"first_name": name, "gender": "MF"[row["gender"] == "M"]}
         changed |= {"middle_name": other["middle_name"]} if dice.chance(0.7) else {"first_name": ""}
@@ -135,8 +137,14 @@ def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
         | changed
         | {"work_email": other["work_email"], "email": dice.pick((row, other))["email"]}
     )
-    twin["national_id"] = next_id if dice.chance(0.5) and roll < 0.85 else other["national_id"]
+    twin["national_id"] = next_id if dice.chance(0.5) and roll < 0.8 else other["national_id"]
     return twin | {"full_name": f"{twin['first_name']} {twin['surname']}".strip()}
+
+
+def _next_desk(row: Row, other: Row, dice: Dice) -> Row:
+    mailbox, domain = row["email"].split("@")
+    email = f"{other['first_name'].lower()}.{mailbox.split('.')[-1]}@{domain}"
+    return other | {"email": email, "phone": str(int(row["phone"]) + dice.between(1, 20))}
 
 
 def _born(day: date) -> Row:

@@ -129,7 +129,9 @@ def _firms(dice: Dice, is_registered: bool) -> Iterator[list[Row]]:
                 pass
             elif roll < 0.35:  # a group's other company
                 name = [*words, dice.pick([*TRADES, *QUALIFIERS, "II", "2"])]
-            elif roll < 0.6:
+            elif roll < 0.45:
+                name = [dice.pick((founders.draw(), dice.pick(list(QUALIFIERS)))), *words]
+            elif roll < 0.65:
                 name = [words[0], dice.pick(list(TRADES))]
             elif roll < 1:  # a neighbour in the building
                 name = _trading_name(dice, founders)
