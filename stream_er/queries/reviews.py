@@ -25,7 +25,7 @@ Pair = tuple[RecordKey, RecordKey]
 _WHOLE_STORE = 8000  # records, up to which none is left out
 # Of a larger one: records at random, candidates of each, and stored pairs of each of two sorts.
 _RANDOM_RECORDS, _PARTNERS, _STORED_PAIRS = 1200, 2, 1000
-_STALE_SHARE = 0.1  # of records that came or changed since the sample was drawn
+_STALE_SHARE = 0.1  # of records that came, changed or went since the sample was drawn
 # Answers have stopped helping if the last few changed next to none of the sample's links, and
 # each was given at least this chance beforehand.
 _LAST_ANSWERS, _FEW_CHANGES, _NO_SURPRISE = 10, 0.01, 0.1
@@ -114,6 +114,7 @@ class _Sample:
     def __init__(self, view: View, judgements: Sequence[Judgement]) -> None:
         model, rows = usable(view.model), _sample_rows(view, judgements)
         self._drawn_under, self._next_serial = (model.version, view.rules), view.next_serial
+        self._store_size = len(view)
         self._keys, self._serials = [view.keys[row] for row in rows.tolist()], view.serials[rows]
         self._place_of = {key: place for place, key in enumerate(self._keys)}
         records = view.records(rows)
@@ -122,7 +123,8 @@ class _Sample:
         self.learner = Learner(dataset, classifier, model.prior_rival_weights)
 
     def serves(self, view: View, judgements: Sequence[Judgement]) -> bool:
-        is_current = view.next_serial - self._next_serial <= _STALE_SHARE * len(view)
+        changes = view.next_serial - self._next_serial + max(0, self._store_size - len(view))
+        is_current = changes <= _STALE_SHARE * len(view)
         is_alike = self._drawn_under == (view.model.version, view.rules)
         return is_current and is_alike and bool((self.find(judgements) >= 0).all())
 

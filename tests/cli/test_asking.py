@@ -19,6 +19,7 @@ from msgspec import structs
 
 from stream_er import Deduplicator
 from stream_er.cli import asking, main
+from stream_er.queries import reviews
 from stream_er.settings import Settings
 from stream_er.synthetic import people
 from stream_er.training import adapting
@@ -136,6 +137,16 @@ def test_learning_starts_at_the_first_answer(tmp_path, size, label):
         store.judge(asked.left.key, asked.right.key, label)
         assert store.train().promoted
         assert score() > before if label == "match" else score() < before
+
+
+def test_questions_go_on_after_the_sampled_records_are_deleted(tmp_path, monkeypatch):
+    for name, size in {"_WHOLE_STORE": 0, "_RANDOM_RECORDS": 2, "_STORED_PAIRS": 2}.items():
+        monkeypatch.setattr(reviews, name, size)
+    with Deduplicator(tmp_path) as store:
+        store.add(record for record, _ in people(100, 7, noise=2))
+        while len(store) > 70:
+            (asked,) = store.questions(1)
+            store.delete(asked.left.key, asked.right.key)
 
 
 def test_it_says_when_answers_stop_helping_and_a_surprise_takes_that_back(tmp_path):
