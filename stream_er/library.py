@@ -116,7 +116,7 @@ class Deduplicator:
         `replace=True` says that rows replace the stored records with their ids, and `False` that
         an id under another source is another record.
         """
-        table = Rows(rows, source, self.settings.input)
+        table = Rows(rows, source, self.view.input_settings(self.settings.input))
         with self._collecting() as events:
             added = self._ingest([table], Spool(BytesIO()), rules, replace)
         added.events = events
@@ -134,10 +134,16 @@ class Deduplicator:
         `source` is one name for all of the files or one for each, in place of their own.
         """
         files = input_files(paths, self.settings.input, source)
+        for file in files:
+            file.settings = self.view.input_settings(file.settings)
         refuse_shared_ids(files)
         # The file has no name, so nothing of it outlasts even a crash.
         with TemporaryFile(dir=self._store.directory) as spool:
             return self._ingest(files, Spool(spool), rules, replace)
+
+    def stop_dropping(self) -> None:
+        """Forget the columns that earlier additions dropped, but for those in `input.drop`."""
+        self._apply([Switch(dropped=self.view.dropped.intersection(self.settings.input.drop))])
 
     def delete(self, *keys: Key) -> list[Event]:
         """Remove records; unknown keys are passed over. `purge` erases them from the files."""
@@ -240,7 +246,7 @@ class Deduplicator:
 
     def search(self, row: Mapping[str, Any], *, source: str = "search") -> list[lookup.Hit]:
         """The stored records that may be this one, best first. Nothing is inserted."""
-        names = self.settings.input
+        names = self.view.input_settings(self.settings.input)
         record = to_record(
             row,
             default_source=source,
@@ -295,6 +301,8 @@ class Deduplicator:
             ingest.added.expired = before - len(self)
         if is_change and (refusal := refusal_among(self._apply([Switch(rules=rules)]))):
             raise InputError(refusal)
+        if (dropped := self.view.input_settings(self.settings.input).drop) != self.view.dropped:
+            self._apply([Switch(dropped=dropped)])
         self._upgrade()
         for batch in ingest.batches():
             self._apply(batch, quietly=True)

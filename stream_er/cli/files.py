@@ -86,7 +86,12 @@ def _result_options(command: Callable[..., None]) -> Callable[..., None]:
 @events_option
 @_result_options
 @rule_options
-@click.option("--drop", metavar="A,B", multiple=True, help="Columns that are never stored.")
+@click.option(
+    "--drop",
+    metavar="A,B",
+    multiple=True,
+    help='Columns that are never stored. The store remembers them, until "" clears them.',
+)
 @click.option("--keep-id", is_flag=True, help="Use the id column for matching too.")
 @click.option("--id-column", help="The column of record ids.  [default: id]")
 @click.option("--source-column", help="The column of source names.  [default: source]")
@@ -161,6 +166,8 @@ def resolve(
     with ExitStack() as stack:
         directory = state or Path(stack.enter_context(TemporaryDirectory()))
         store = stack.enter_context(open_store(directory, settings, events_file, create=True))
+        if "" in drop:
+            store.stop_dropping()
         rules = store.view.next_rules if settings.rules == Rules() else settings.rules
         added = store.add_files(*inputs, rules=replace(rules, **stated), replace=replaces)
         say(

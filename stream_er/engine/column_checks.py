@@ -29,17 +29,20 @@ def check_columns(
     """
     columns = set().union(*(table.columns for table in tables))
     is_whole = any(table.is_export and table.columns for table in tables)
-    for name in sorted(dropped) if is_whole else ():
+    for name in sorted({*dropped} - view.dropped) if is_whole else ():
         if not any(map(InputSettings(drop=frozenset([name])).drops, columns)):
             # Settings serve many files, of which only some may have the column.
             if hint := nearest(name, columns, _MISSPELT):
                 raise InputError(f"there is no column {name!r} to drop{hint}")
             logger.warning("There is no column %r to drop%s.", name, nearest(name, columns))
-    if new_rules is None or state.malformation(new_rules, Rules) or rules_problem(new_rules):
+    rules = new_rules or view.next_rules
+    if state.malformation(rules, Rules) or rules_problem(rules):
         return  # the engine refuses those, with the reason
-    is_dropped = InputSettings(drop=frozenset(dropped)).drops
-    for name in filter(is_dropped, sorted(named_columns(new_rules) - new_rules.ignore)):
+    is_dropped = InputSettings(drop=view.dropped.union(dropped)).drops
+    for name in filter(is_dropped, sorted(named_columns(rules) - rules.ignore)):
         raise InputError(f"the rules name the column {name!r}, which is dropped")
+    if new_rules is None:
+        return
     rows, done = view.live_rows(), 0
     while done < len(rows) and unknown_column(new_rules, columns):
         columns.update(*(record.values for record in view.records(rows[done : done + _PART])))

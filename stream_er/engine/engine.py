@@ -46,6 +46,7 @@ class Engine:
     resolver: Resolver
     pinned: bool
     candidate: str | None
+    dropped: frozenset[str]
     pipeline: Pipeline | None = None  # matches new and rematched records, if there are no shards
     _pending: Rematching | None
     _reporter: Reporter
@@ -258,6 +259,7 @@ class Engine:
             reason = f"the model {model.version} came while {self.next_model.version} is pinned"
             return self._reporter.refuse(reason, entry.origin)
         self.pinned = self.pinned if entry.pin is None else entry.pin
+        self.dropped = self.dropped if entry.dropped is None else entry.dropped
         if model.version != self.next_model.version:
             self._drop_candidate()
         if self._newest.has(model, rules):
@@ -333,6 +335,7 @@ class Engine:
             debt=self.resolver.debt,
             positions=self._positions,
             candidate=self.candidate,
+            dropped=self.dropped,
         )
 
     def _restore(self, header: state.StoreHeader) -> None:
@@ -346,7 +349,7 @@ class Engine:
             self._pending = Rematching(generation, store, self.catalog, header.rematched_parts)
         self._positions = header.positions
         self.versions, self.pinned = header.versions, header.pinned
-        self.candidate = header.candidate
+        self.candidate, self.dropped = header.candidate, header.dropped
         self.resolver = Resolver(self.active.rival_weights, header.last_entity, header.debt)
         self.resolver.adopt(self.rules)
         matched = np.arange(self.active.next_row)

@@ -136,7 +136,7 @@ class Ingest:
         if not replace:
             check.refuse_unrelated_records()
         check.point_out_id_column()
-        former = check.keys_before_id_column()
+        former = check.keys_before_id_column() | check.keys_before_drop()
         if replace is not False:
             former |= check.keys_before_source_changed(is_meant=bool(replace))
         for place, key in former.items():

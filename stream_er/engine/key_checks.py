@@ -116,6 +116,31 @@ class KeyCheck:
         related = self._related(former)
         return {place: key for place, key in former.items() if place in related}
 
+    def keys_before_drop(self) -> dict[int, RecordKey]:
+        """By place, the made keys of rows that were stored with a column that is dropped now."""
+        settings, former = self.table.settings, {}
+        places = [place for place in self.new if MadeIds.is_made(self.keys[place].id)]
+        if not settings.drop or not places:
+            return {}
+
+        def first_key(key: RecordKey, values: _Values) -> RecordKey:
+            """Identical rows have it in common."""
+            return MadeIds().assign(Record(key, dict(values))).key
+
+        waiting: dict[RecordKey, list[RecordKey]] = {}
+        for key, row in self.catalog.row_by_key.items():
+            if MadeIds.is_made(key.id) or _POSITIONAL_ID.fullmatch(key.id):
+                values = self.catalog.record(row).values
+                kept = {
+                    column: text for column, text in values.items() if not settings.drops(column)
+                }
+                if len(kept) < len(values):
+                    waiting.setdefault(first_key(key, kept), []).append(key)
+        for place, sent in zip(places, self.values_at(places), strict=True) if waiting else ():
+            if keys := waiting.get(first_key(self.keys[place], sent)):
+                former[place] = keys.pop(0)
+        return former
+
     def keys_before_source_changed(self, *, is_meant: bool) -> dict[int, RecordKey]:
         """By place, the keys of stored records that now have another value under `source`.
 

@@ -54,6 +54,8 @@ class Switch(_Entry, frozen=True):
     pin: bool | None = None  # a pinned store takes another model only from an entry that says this
     # Does nothing unless the next model is unusable, since a better one may be earlier in the log.
     is_fallback: bool = False
+    # Columns for the store to remember as `input.drop`. Whoever reads records takes them out.
+    dropped: frozenset[str] | None = None
 
 
 class Propose(_Entry, frozen=True):

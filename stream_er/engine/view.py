@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from stream_er.engine.engine import Engine
 from stream_er.engine.rule_index import RuleIndex
@@ -18,6 +19,7 @@ from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, read_candidate, read_model
 from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records.tables import InputSettings
 from stream_er.storage import state
 from stream_er.training.snapshot import Snapshot
 from stream_er.values import infer_schema
@@ -63,6 +65,14 @@ class View:
     @property
     def next_serial(self) -> int:
         return self._engine.catalog.next_serial
+
+    def input_settings(self, given: InputSettings) -> InputSettings:
+        """With the columns that the store remembers to drop."""
+        return structs.replace(given, drop=self._engine.dropped.union(given.drop))
+
+    @property
+    def dropped(self) -> frozenset[str]:
+        return self._engine.dropped
 
     @property
     def oldest_change(self) -> float | None:

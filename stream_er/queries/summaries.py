@@ -27,7 +27,8 @@ def expected_precision(view: View) -> str | None:
     if (entity_sizes(view)[view.live_rows()] <= 1).all():
         return None
     told = view.model.provenance
-    if told.assessment is None or not told.assessment.links:
+    # The model assessed its links at even odds, which says little of another threshold's.
+    if told.assessment is None or not told.assessment.links or view.link_score:
         pairs = view.all_pairs()
         links = pairs[pairs["status"] == MATCH]
         chances = np.where(

@@ -52,6 +52,7 @@ class StoreHeader(msgspec.Struct):
     debt: int = 0  # see `entities.arrivals`
     positions: dict[str, int] = {}  # the last offset applied, by stream
     candidate: str | None = None  # the version that waits for approval
+    dropped: frozenset[str] = frozenset()  # columns that are taken out of arriving records
 
 
 encode = msgspec.msgpack.Encoder(order="deterministic").encode

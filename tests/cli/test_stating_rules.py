@@ -155,3 +155,53 @@ def test_a_dropped_column_is_never_stored_and_a_kept_id_is_evidence(run):
         [entity] = store.entities()
         assert "hush" not in str(entity) and "io@example.net" in entity.records[0].values.values()
     assert all("hush" not in (run.directory / name).read_text() for name in ("out.csv", "events"))
+
+
+def stored_columns():
+    with Deduplicator("store") as store:
+        return [set(record.values) for record in store.view.records(store.view.live_rows())]
+
+
+def test_the_store_remembers_what_to_drop_until_that_is_cleared(run):
+    rows, command = persons(4), "resolve all.csv --state store --out out.csv --with-values"
+    run.write("all.csv", rows[:2])
+    run(f"{command} --drop national_id")
+    run.write("all.csv", rows[:3])
+    for options in ("--drop tenant", ""):
+        run(f"{command} {options}")
+        assert {"national_id", "tenant"}.isdisjoint(run.rows("out.csv")[0])
+    with Deduplicator("store") as store:
+        store.add(rows[3], source="all")
+    assert [columns & {"national_id", "tenant"} for columns in stored_columns()] == [set()] * 4
+    assert "which is dropped" in run(f"{command} --within tenant", status=1).output
+    run(f"{command} --drop= --drop tenant")
+    assert sum("national_id" in columns for columns in stored_columns()) == 3
+    assert not any("tenant" in columns for columns in stored_columns())
+
+
+def test_a_column_that_a_remembered_rule_needs_is_not_dropped(run):
+    run.write("all.csv", persons(3))
+    command = "resolve all.csv --state store --out out.csv"
+    run(f"{command} --within tenant")
+    assert "which is dropped" in run(f"{command} --drop tenant", status=1).output
+    run(command)
+    assert all("tenant" in columns for columns in stored_columns())
+
+
+def test_dropping_a_column_of_a_table_with_no_ids_does_not_store_it_twice(run):
+    rows = [{c: text for c, text in row.items() if c != "id"} for row in persons(3)]
+    run.write("all.csv", rows + [rows[0] | {"national_id": other} for other in ("ZZ1", "")])
+    for options in ("", "--drop national_id", ""):
+        run(f"resolve all.csv --state store --out out.csv {options}")
+    assert ["national_id" in columns for columns in stored_columns()] == [False] * 5
+
+
+def test_the_expected_precision_follows_the_threshold(run):
+    generated = people(300, 7, noise=2)
+    run.write("all.csv", [{"id": n} | record.values for n, (record, _) in enumerate(generated)])
+
+    def expected(threshold):
+        said = run(f"resolve all.csv --state store --out out.csv --threshold {threshold}").output
+        return float(said.partition("Expected precision: ")[2][:4])
+
+    assert expected(0.02) < expected(0.8)

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 
+from msgspec.structs import replace
+
 from stream_er import metrics
 from stream_er.engine import Driver, View
 from stream_er.engine.driver import refusal_among
@@ -15,6 +17,7 @@ from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.storage.copies import remove_stale_copies
+from stream_er.storage.state import read_header
 from stream_er.training.schedule import is_round_over
 from stream_er.web import jobs
 from stream_er.web.backend import Backend, T, Training
@@ -29,7 +32,9 @@ class LocalBackend(Backend):
     mode = "local"
 
     def __init__(self, store: Store, settings: Settings, thread: Executor) -> None:
-        super().__init__(settings)
+        dropped = header.dropped if (header := read_header(store)) else frozenset()
+        names = replace(settings.input, drop=dropped.union(settings.input.drop))
+        super().__init__(replace(settings, input=names))
         self._store, self._thread = store, thread
         self._driver = Driver(store, settings)
         self._lag = 0
