@@ -65,8 +65,8 @@ def people(dice: Dice) -> Subject:
     if dice.chance(0.12):  # a list of addresses or numbers, perhaps with one more column
         key = dice.pick(("email", "phone"))
         contact_column = next(column for column in columns if column.key == key)
-        errors = [*contact_column.errors] * dice.chance(0.3)
-        columns = [contact_column._replace(share=1, errors=errors, change=0)]
+        own_errors = [*contact_column.errors] * dice.chance(0.3)
+        columns = [contact_column._replace(share=1, errors=own_errors, change=0)]
         columns += dice.some([*names, *births], dice.pick((0, 0, 1)))
         return Subject(columns, _families(dice, False), near_twin=_next_desk)
     return Subject(columns, _families(dice, are_numbered), has_namesakes=True, near_twin=_near_twin)
