@@ -115,7 +115,7 @@ def test_a_record_that_fits_both_twins_stays_alone_and_goes_to_review(tmp_path):
         add(store, a1=UNA, a2=TWIN, a3={c: v for c, v in UNA.items() if c != "first_name"})
         assert groups(store) == {"a1", "a2", "a3"}
         assert {frozenset((key("a3"), key(twin))) for twin in ("a1", "a2")} <= set(consumer.reviews)
-        assert store.explain(key("a1"), key("a2")).reason == "conflict"
+        assert store.explain(key("a1"), key("a2")).reason == "low_score"
         assert store.explain(key("a1"), key("a3")).reason == "outweighed"
 
 

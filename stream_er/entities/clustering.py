@@ -9,8 +9,9 @@
    low score, outweigh the links between them.
 4. The larger the smaller group is, the more total score a merge needs. Bonded records do not count
    towards a group's size.
-5. A group that fits two incompatible groups about equally joins neither, nor any other. This is
-   asked when it is about to merge with a group that is no smaller.
+5. A group that fits two groups about equally joins neither, nor any other, if rule 3 keeps those
+   two apart. Where it fits both very well, a negative mean between them is enough. This is asked
+   when it is about to merge with a group that is no smaller.
 """
 
 import heapq
@@ -25,7 +26,7 @@ from stream_er.kernels import Array, inlined, kernel, leaf
 LOWEST_SCORE, HIGHEST_SCORE = -300, 1200  # one pair counts for no more than this in a mean
 SUPPORT_PER_DOUBLING = 150
 OBJECTION_SCORE, LINKS_PER_OBJECTION = -250, 3
-TIE_MARGIN = 40
+TIE_MARGIN, SURE_SCORE = 40, 200
 _TIE_SHARE = 0.85  # the higher two scores are, the less a gap between them means
 _JUDGED, _RULED, _BONDED = range(3)  # why a pair joins its records whatever the mean
 
@@ -179,6 +180,13 @@ def _incompatible(
 
 
 @inlined
+def _differ(state: _Groups, between: dict[int, int], a: int, b: int, is_strict: bool) -> bool:
+    key = _key(a, b)
+    is_negative = is_strict and key in between and state.edges[between[key]].total < 0
+    return is_negative or _incompatible(state, between, a, b)
+
+
+@inlined
 def _is_undecided(
     state: _Groups, between: dict[int, int], best: Any, group: int, suitor: int
 ) -> bool:
@@ -194,7 +202,7 @@ def _is_undecided(
             and other != suitor
             and edge.count > 0
             and edge.total / edge.count >= enough
-            and _incompatible(state, between, other, suitor)
+            and _differ(state, between, other, suitor, enough >= SURE_SCORE)
             and not _incompatible(state, between, other, group)
         ):
             return True

@@ -31,6 +31,7 @@ from stream_er.records import RecordKey, Rules
 # Scores pairs of rows that blocking did not offer.
 Scorer = Callable[[Array, Array], Array]
 
+_BRIDGES = 3
 NO_ROWS = np.zeros(0, np.int64)
 NO_PAIRS = np.zeros(0, SCORED)
 MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
@@ -178,11 +179,16 @@ class Resolver:
         return _without(np.append(near["earlier"], near["later"]).astype(np.int64), rows)
 
     def bridges(self, neighbours: Array) -> tuple[Array, Array]:
-        """Pairs that may hold an entity together when the row between its bonds goes."""
+        """Pairs that may hold an entity together when the row between its bonds goes.
+
+        Each neighbour meets the oldest few, as any one of them may have an awkward slip.
+        """
         rows = neighbours[self.graph.rows["in_large_component"][neighbours]]
-        _, first, group = np.unique(self.entities[rows], return_index=True, return_inverse=True)
-        oldest = rows[first][group]
-        return rows[rows != oldest], oldest[rows != oldest]
+        rows = rows[np.argsort(self.entities[rows], kind="stable")]
+        first = np.searchsorted(self.entities[rows], self.entities[rows])
+        places = np.arange(len(rows))
+        line, rank = np.nonzero((places - first)[:, None] > np.arange(_BRIDGES))
+        return rows[line], rows[first[line] + rank]
 
     def all_pairs(self) -> Array:
         pairs = self.graph.pairs[: self.graph.counters[PAIRS_USED] + 1]

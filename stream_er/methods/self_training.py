@@ -6,8 +6,6 @@ rounds. Left alone, that confirms whatever the networks have wrong. So its head 
 the say, and none unless it merely fills gaps among their links.
 """
 
-import os
-
 import numpy as np
 
 from stream_er.kernels import Array
@@ -26,7 +24,7 @@ from stream_er.training.logistic import fit_logistic
 _EM_ROUNDS = 5
 _ROUNDS = 4
 _SOURCES_SHARE = 0.5  # of the second stage, which the store's own labels only confirm
-_SAY = float(os.environ.get("SAY", 0.5))
+_SAY = 0.5
 _MAX_DROPPED, _MAX_ADDED = 0.03, 0.3  # of the networks' links
 _REGULARISATION = 0.03  # scikit-learn's `C`
 _INTERCEPT_PENALTY = 1e-6  # only so that a solution always exists
@@ -77,6 +75,4 @@ def fit_head(inputs: Array, labels: Array) -> Array:
 def _only_fills_gaps(before: Array, after: Array) -> bool:
     """Whether the new links keep nearly all the old ones, and add only a few."""
     dropped, added = (before & ~after).sum(), (after & ~before).sum()
-    if os.environ.get("DBG"):
-        print("   guard", round(dropped / before.sum(), 3), round(added / before.sum(), 3))
     return bool(dropped <= _MAX_DROPPED * before.sum() and added <= _MAX_ADDED * before.sum())

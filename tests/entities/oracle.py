@@ -15,6 +15,7 @@ from stream_er.entities.clustering import (
     LOWEST_SCORE,
     OBJECTION_SCORE,
     SUPPORT_PER_DOUBLING,
+    SURE_SCORE,
     TIE_MARGIN,
 )
 from stream_er.entities.rivals import NO_RIVAL
@@ -172,16 +173,18 @@ class Oracle:
                 or self._incompatible(a, b, between)
             ):
                 continue
+            enough = max(0, 0.85 * sum(scores[groups]) / len(scores[groups]) - TIE_MARGIN)
             doubtful = {
                 group
                 for group, suitor in ((a, b), (b, a))
                 for others, mean in means.items()
-                if group in others
-                and suitor not in others
-                and mean >= max(0, 0.85 * sum(scores[groups]) / len(scores[groups]) - TIE_MARGIN)
+                if group in others and suitor not in others and mean >= enough
                 for other in others - {group}
                 if self._size(group) <= self._size(suitor)
-                and self._incompatible(other, suitor, between)
+                and (
+                    self._incompatible(other, suitor, between)
+                    or (enough >= SURE_SCORE and means.get(frozenset((other, suitor)), 0) < 0)
+                )
                 and not self._incompatible(other, group, between)
             }
             undecided |= doubtful

@@ -11,9 +11,10 @@ from stream_er.errors import ModelError
 from stream_er.matching import Model
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.classifier import FIELDS, SIMILARITY
+from stream_er.matching.matcher import Matcher
 from stream_er.matching.provenance import Lessons, as_plain
 from stream_er.methods.ensemble.scoring import MAX_MEMBERS, MAX_SUPPORT
-from stream_er.records import Judgement, Rules
+from stream_er.records import Judgement, Record, Rules
 from stream_er.settings.sections import TrainingSettings
 from stream_er.synthetic import people
 from stream_er.training.adapting import adapt
@@ -113,10 +114,16 @@ def test_it_learns_from_labels(model, name):
 
 
 def test_it_serves_a_store_with_no_duplicates_to_learn_from(name):
-    model = trained(CLASSIFIERS[name], people(250, 113, duplicates=0))
-    compared, truth, _ = pairs_of(model, UNSEEN)
+    clean = people(250, 113, duplicates=0)
+    model, records = trained(CLASSIFIERS[name], clean), [record for record, _ in clean]
     assert model.classifier.ensemble is None
-    assert f1_score(truth, model.classifier.log_odds(compared) > 0) > 0.7
+    # It expects no duplicates, and yet must know a stored person again through a slip.
+    slipped = [
+        Record(r.key, r.values | {"surname": r.values.get("surname", "") + "e"}) for r in records
+    ]
+    matcher = Matcher(model, Rules())
+    assert (matcher.score_records(records, slipped)["score"] >= 0).mean() > 0.9
+    assert (matcher.score_records(records[1:], slipped[:-1])["score"] < 0).all()
 
 
 def test_the_ensemble_alone_decides_when_it_is_chosen(models, unseen):

@@ -82,6 +82,24 @@ def align_words(
     _find_inside(encoded, right, 1, grams[0], pair)
     _find_initials(encoded, left, right, 0, pair)
     _find_initials(encoded, right, left, 1, pair)
+    _count_numbers_once(encoded, left, right, 0, pair)
+    _count_numbers_once(encoded, right, left, 1, pair)
+
+
+@leaf
+def _count_numbers_once(
+    encoded: Encoded, record: Any, other: Any, side: int, pair: Alignment
+) -> None:
+    """In `Unit 26, 26 High St`, one 26 of the other record does not stand for both."""
+    for i in range(record.word_count):
+        word = encoded.words[record.word + i]
+        if word.repeated and word.shape == DIGITS and pair.likeness[side, i] == 1:
+            surplus = 0
+            for k in range(encoded.values[record.value + word.value].word, i + 1):
+                surplus += encoded.words[record.word + k].hash == word.hash
+            for j in range(other.word_count):
+                surplus -= encoded.words[other.word + j].hash == word.hash
+            pair.likeness[side, i] = surplus <= 0
 
 
 @leaf
