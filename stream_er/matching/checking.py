@@ -22,6 +22,7 @@ from stream_er.settings.sections import MAX_BANDS, MAX_ROWS, MAX_WIDTH, MIN_WIDT
 if TYPE_CHECKING:
     from stream_er.matching.model import Model
 
+OVERLAPS = (0.0, 0.05, 0.4, 1.0)  # for each, a model keeps a line of the second stage's weights
 _MAX_NETWORKS = 8  # bounds the cost of a pair
 
 
@@ -57,7 +58,7 @@ def check_arrays(model: "Model") -> None:
         "ensemble": not classifier.ensemble or _is_ensemble(classifier.ensemble, inputs),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
         and _is(model.prior_rival_weights, "f8", RIVAL_FEATURES)
-        and _is(model.transfer_rival_weights, "f8", 3, RIVAL_FEATURES),
+        and _is(model.transfer_rival_weights, "f8", len(OVERLAPS), RIVAL_FEATURES),
     }
     for part, is_sound in parts.items():
         if not is_sound:

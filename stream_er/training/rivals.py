@@ -2,13 +2,14 @@
 
 What a win over the rivals is worth depends on the overlap: the share of records that have a match.
 Where nearly all do, a record's best candidate is probably it, even on a low score. So weights are
-learned for three overlaps, and a store's lie between them.
+learned for a few overlaps, and a store's lie between them.
 """
 
 import numpy as np
 
 from stream_er.entities.rivals import OWN_SCORE, RIVAL_FEATURES
 from stream_er.kernels import Array
+from stream_er.matching.checking import OVERLAPS
 from stream_er.matching.classifier import Classifier
 from stream_er.training.dataset import Dataset
 from stream_er.training.logistic import fit_logistic, probability
@@ -38,7 +39,7 @@ def fit_rival_weights(features: Array, labels: Array, weights: Array | None = No
 
 
 def fit_by_overlap(contests: Array) -> Array:
-    """A line of weights for each of the overlaps 0, 1/2 and 1, from a library's `contests`."""
+    """A line of weights for each of `OVERLAPS`, from a library's `contests`."""
     features, (overlaps, labels, weights) = contests[:, :-3], contests[:, -3:].T
     spread = np.hstack([features * share[:, None] for share in _shares(overlaps)])
     return fit_rival_weights(spread, labels, weights).reshape(-1, RIVAL_FEATURES)
@@ -62,4 +63,4 @@ def adapted_rival_weights(dataset: Dataset, classifier: Classifier, by_overlap: 
 
 
 def _shares(overlaps: Array) -> Array:
-    return (1 - np.abs(2 * overlaps - np.arange(3)[:, None])).clip(0)
+    return np.array([np.interp(overlaps, OVERLAPS, line) for line in np.eye(len(OVERLAPS))])
