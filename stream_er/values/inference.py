@@ -84,10 +84,9 @@ def _second_given_names(fields: Mapping[str, Field], filled: Filled) -> dict[str
     for column, field in fields.items():
         if field.kind in (Kind.SURNAME, Kind.TEXT):
             names = set(names_in(column, [r for r in filled[column][:300] if first in r.values]))
-            has_other_surname = any(
-                other != column and fields[other].kind is Kind.SURNAME for other in fields
-            )
-            if has_other_surname and len(names & given) > max(10, 0.5 * len(names)):
+            others = [c for c in fields if c != column and fields[c].kind is Kind.SURNAME]
+            surnames = {name for other in others for name in names_in(other, filled[other])}
+            if others and len(names & given) > max(4, 0.3 * len(names), 2 * len(names & surnames)):
                 found[column] = Field("middle_name", Kind.GIVEN_NAME)
     return found
 
