@@ -28,7 +28,7 @@ _RANDOM_RECORDS, _PARTNERS, _STORED_PAIRS = 1200, 2, 1000
 _STALE_SHARE = 0.1  # of records that came, changed or went since the sample was drawn
 # Answers have stopped helping if the last few changed next to none of the sample's links, and
 # each was given at least this chance beforehand.
-_LAST_ANSWERS, _FEW_CHANGES, _NO_SURPRISE = 10, 0.01, 0.1
+_LAST_ANSWERS, _FEW_CHANGES, _NO_SURPRISE = 10, 0.01, 0.2
 
 
 class Question(msgspec.Struct, frozen=True):

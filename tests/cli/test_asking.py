@@ -160,8 +160,10 @@ def test_it_says_when_answers_stop_helping_and_a_surprise_takes_that_back(tmp_pa
             store.judge(left.key, right.key, "match" if is_same else "distinct")
             assert len(asked) < 60
         assert len(asked) > 10
-        apart = next(item for item in store.judgements() if item.label == "distinct")
-        store.judge(apart.left, apart.right, "match")
+        left = asked[0].left
+        strangers = (record for entity in store.entities() for record in entity.records)
+        right = next(r for r in strangers if not r.values.items() & left.values.items())
+        store.judge(left.key, right.key, "match")
         assert not store.has_learned_enough()
 
 

@@ -13,7 +13,8 @@ from stream_er.synthetic import people
 def persons(count):
     found = {entity: record.values for record, entity in people(2 * count, 3, duplicates=0)}
     return [
-        values | {"id": str(n), "national_id": f"QQ{481516 + 37 * n}C", "tenant": "north"}
+        values
+        | {"id": str(n), "national_id": f"QQ{100_000 + 481_516 * n % 899_981}C", "tenant": "north"}
         for n, values in enumerate(list(found.values())[:count])
     ]
 

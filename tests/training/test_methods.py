@@ -23,7 +23,7 @@ from stream_er.matching import Model
 from stream_er.matching.blocking import Bands
 from stream_er.methods.ensemble.teaching import with_ensemble
 from stream_er.methods.examples import Scoring
-from stream_er.records import Record, RecordKey, Rules
+from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings, load_settings
 from stream_er.settings.sections import BlockingSettings, TrainingSettings
 from stream_er.training import retrain, siamese
@@ -97,7 +97,8 @@ def test_the_siamese_network_learns_the_newest_labels_and_its_check_does_not(
     monkeypatch.setattr(siamese, "train_on_study", train_briefly)
     with Deduplicator(tmp_path, Settings(training=TrainingSettings(encoder="siamese"))) as store:
         store.add(crowd.records)
-        store.judge_all(crowd.answer(store.questions(20)))
+        # All as matches, so that the examples differ from those that the entities give.
+        store.judge_all(Judgement(q.left.key, q.right.key, "match") for q in store.questions(20))
         taught.clear()
         model = store.train().model
     assert taught.keys() == {0, 20} and model.provenance.check.label_count == 20
