@@ -52,6 +52,8 @@ def best_learner(dataset: Dataset, classifier: Classifier, rival_weights: Array)
     learner, judged = Learner(dataset, classifier, rival_weights), dataset.judged
     if len(judged) < MIN_ANSWERS or np.bincount(dataset.labels[judged], minlength=2).min() < _FOLDS:
         return learner
+    if dataset.has_rivals.any():  # it fits pairs alone, and would miss what rivals say
+        return learner
     challenger = AugmentingLearner(dataset, classifier, rival_weights)
     if not can_teach(challenger.source_labels):
         return learner

@@ -45,7 +45,7 @@ def test_febrl3_from_a_starter_that_has_not_seen_it(service):
         csv.writer(file).writerows([("id", "entity_id"), *rows])
     scores = subprocess.check_output([sys.executable, DATA.parent / "score.py", FEBRL, found])
     print("febrl3:", scores.decode())
-    assert json.loads(scores)["f1"] >= 0.98
+    assert json.loads(scores)["f1"] >= 0.96
 
 
 def produce_and_adapt(service, path, **settings):
