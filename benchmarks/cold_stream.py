@@ -9,16 +9,31 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.accuracy import held_out, measure, starter_settings
+from benchmarks.accuracy import answer_questions, held_out, quality_of, starter_settings
 from scripts import broker
+from stream_er import Deduplicator
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.evaluation.pairwise import pairwise_quality
+from stream_er.records import Judgement
+from stream_er.settings import Settings
 from tests.kafka.harness import Command, Service
 
 PARTS, PAUSE_SECONDS = 20, 1.5
 
 
-def stream(service: Service, target: LabelledSet, starter: str | None) -> tuple[float, int]:
+def in_a_file(
+    target: LabelledSet, settings: Settings, answers: int
+) -> tuple[float, list[Judgement]]:
+    with tempfile.TemporaryDirectory() as folder, Deduplicator(folder, settings) as store:
+        store.add(target.records, rules=target.rules)
+        if answers:
+            answer_questions(store, target, answers, wrong=0)
+        return quality_of(store, target).f1, store.judgements()
+
+
+def stream(
+    service: Service, target: LabelledSet, starter: str | None, judgements: list[Judgement]
+) -> tuple[float, int]:
     """The final F1, and how many models the retrainer got promoted on the way."""
     service.worker(
         **({"model__starter": starter} if starter else {}),
@@ -30,6 +45,9 @@ def stream(service: Service, target: LabelledSet, starter: str | None) -> tuple[
     for start in range(0, len(target.records), size):
         service.send_records(target.records[start : start + size])
         time.sleep(PAUSE_SECONDS)
+    service.settle()
+    for judgement in judgements:
+        service.label(judgement.left, judgement.right, judgement.label)
     service.settle()
     wait_until_idle(service, retrainer)
     found = service.entities()
@@ -49,6 +67,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder of labelled sets")
     parser.add_argument("sets", nargs="+")
     parser.add_argument("--starters", type=Path, help="keep the refitted starters here")
+    parser.add_argument("--answers", type=int, default=0, help="give both the file's answers")
     options = parser.parse_args()
     sets = [read_labelled_set(path.parent) for path in sorted(options.data.glob("*/truth.csv"))]
     print(f"{'set':20}{'resolve':>8}{'stream':>8}{'models':>8}")
@@ -57,9 +76,9 @@ def main() -> None:
             without = held_out(target, sets, "family")
             settings = starter_settings(without, (options.starters or Path(scratch)).resolve())
             (directory := Path(scratch, target.name)).mkdir()
+            in_batch, judgements = in_a_file(target, settings, options.answers)
             with closing(Service(address, directory)) as service:
-                f1, models = stream(service, target, settings.model.starter)
-            in_batch = measure(target, settings, answers=0, seed=0)["f1"]
+                f1, models = stream(service, target, settings.model.starter, judgements)
             print(f"{target.name:20}{in_batch:8.3f}{f1:8.3f}{models:8}", flush=True)
 
 
