@@ -74,7 +74,9 @@ def alerts(from_start: bool, count: int | None, as_json: bool, settings_file: Pa
                 continue
             at = datetime.fromtimestamp(message.timestamp / 1000)
             verdict = "retracted" if match.retracted else "match"
-            _show(f"{at:%F %T}  {verdict:<9}  {match.score:.3f}  {match.left}  {match.right}")
+            told = f"{at:%F %T}  {verdict:<9}  {match.score:.3f}  {match.left}  {match.right}"
+            why = match.entity_id, match.cause, match.reason, ",".join(match.agreeing_fields)
+            _show("  ".join([told, *filter(None, why)]))
 
 
 @click.group("dead-letters")

@@ -2,14 +2,14 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 from msgspec import structs
 
-from stream_er.engine.events import Event
+from stream_er.engine.events import Cause, Event
 from stream_er.engine.generation import BATCH, Generation, Rematching
 from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Propose, Put, Rematch, Switch
 from stream_er.engine.lookahead import changes_of, is_predictable
@@ -182,9 +182,9 @@ class Engine:
                 if len(change.released):
                     self.resolver.revise_rules(*change)
                     self.resolver.recluster()
-                    self._report()
+                    self._report("new_record")
                 self.resolver.admit(run, pairs, self.active.matcher.score)
-                self._report()
+                self._report("new_record")
             count -= BATCH
 
     def _remove(self, rows: Array, update: Put | None = None) -> None:
@@ -203,7 +203,7 @@ class Engine:
                 self.judgements.forget(self.catalog.keys[row])
             resolver.attach(np.concatenate(scored), score)
             resolver.recluster(removed=rows)
-            self._report()
+            self._report("delete")
         else:
             old, new = int(rows[0]), self.catalog.append(update.record, update.at)
             new_rows, new_pairs = self.active.advance(1)
@@ -215,7 +215,7 @@ class Engine:
                 resolver.judge(new, self.catalog.row_of(other), _JUDGEMENTS[judgement.label])
             resolver.attach(np.concatenate([*scored, new_pairs]), score)
             resolver.recluster(removed=rows)
-            self._report((old, new))
+            self._report("update", (old, new))
         for row in rows.tolist():
             self.catalog.remove(row)
 
@@ -232,12 +232,10 @@ class Engine:
             label = _JUDGEMENTS[judgement.label]
             self.resolver.judge(rows[judgement.left], rows[judgement.right], label)
             self.resolver.recluster()
-            self._report()
+            self._report("judgement")
 
-    def _report(self, replaced: tuple[int, int] | None = None) -> None:
-        self._reporter.report(
-            self.model.version, partial(self.active.clash, self.resolver), replaced
-        )
+    def _report(self, cause: Cause, replaced: tuple[int, int] | None = None) -> None:
+        self._reporter.report(self.active, cause, replaced)
 
     def _switch(self, entry: Switch) -> None:
         if entry.is_fallback and self._newest.is_usable:
@@ -303,7 +301,7 @@ class Engine:
         )
         self.resolver.recluster()
         self._reporter.announce_model(self.model.version)
-        self._report()
+        self._report("rematch")
 
     def _keep_model(self, model: KeptModel) -> None:
         if state.read_bundle(self.store, model.version) != model.to_bytes():

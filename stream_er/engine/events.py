@@ -6,6 +6,11 @@ import msgspec
 
 from stream_er.records import RecordKey
 
+# What changed the store. Expiry is a delete, and a change of model or rules is a rematch.
+Cause = Literal["new_record", "update", "delete", "rematch", "judgement"]
+# Why a match is retracted. Records that are `still_together` are linked through others.
+Retraction = Literal["deleted", "judged_distinct", "separated", "still_together"]
+
 
 class _Event(msgspec.Struct, frozen=True, gc=False, tag_field="event"):
     event_id: int
@@ -41,6 +46,10 @@ class MatchEvent(_Event, frozen=True, tag="match"):
     score: float
     model: str
     retracted: bool
+    cause: Cause | None = None  # release 0.1.0 wrote neither this nor what follows
+    entity_id: str | None = None  # that holds both records after the change, if one does
+    agreeing_fields: tuple[str, ...] = ()  # none in a retraction
+    reason: Retraction | None = None  # only in a retraction
 
 
 class ReviewEvent(_Event, frozen=True, tag="review"):

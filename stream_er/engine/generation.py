@@ -24,6 +24,7 @@ from stream_er.records import Record, Rules
 from stream_er.storage import Store, state
 from stream_er.storage.catalog import Catalog
 from stream_er.storage.state import GenerationState
+from stream_er.values import Schema
 
 BATCH = 20_000  # rows matched before their pairs are passed on
 _PART = 4000  # rows encoded at a time: enough to hide Python's cost, few enough to stay in cache
@@ -113,6 +114,10 @@ class Generation:
     @property
     def is_usable(self) -> bool:
         return isinstance(self.model, Model)
+
+    @property
+    def schema(self) -> Schema:
+        return self._model_or_starter.encoder.schema
 
     @property
     def rival_weights(self) -> Array:

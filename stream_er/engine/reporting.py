@@ -1,23 +1,16 @@
 """Turning the resolver's changes into events and writes to the store."""
 
-import math
-from collections.abc import Callable
 from itertools import pairwise
+from operator import attrgetter
 from typing import Literal
 
-import msgspec
 import numpy as np
 
-from stream_er.engine.events import (
-    EntityEvent,
-    Event,
-    MatchEvent,
-    ModelEvent,
-    RefusalEvent,
-    ReviewEvent,
-)
+from stream_er.engine.events import Cause, EntityEvent, Event, ModelEvent, RefusalEvent
+from stream_er.engine.generation import Generation
+from stream_er.engine.pair_events import PairChange, PairEvents
 from stream_er.entities import changes as change
-from stream_er.entities.graph import NONE, SCORE_SCALE
+from stream_er.entities.graph import NONE
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array, distinct
@@ -33,15 +26,13 @@ _MOVES: dict[int, Literal["created", "changed", "merged", "split", "deleted"]] =
     change.JOINED: "changed",
 }
 
-Clash = Callable[[int, int], str | None]  # which rules clash over two rows
-
 
 def entity_id(entity: int) -> str:
     return f"e{entity}"
 
 
-def probability(score: int) -> float:
-    return round(1 / (1 + math.exp(-score / SCORE_SCALE)), 4)
+def _id_if_any(entity: int) -> str | None:
+    return entity_id(entity) if entity != NONE else None
 
 
 class Reporter:
@@ -61,7 +52,9 @@ class Reporter:
     def announce_model(self, model: str) -> None:
         self._events.append(ModelEvent(self._next_id(), model))
 
-    def report(self, model: str, clash: Clash, replaced: tuple[int, int] | None = None) -> None:
+    def report(
+        self, generation: Generation, cause: Cause, replaced: tuple[int, int] | None = None
+    ) -> None:
         """Tell what the resolver has changed. `replaced` is an updated record's two rows."""
         lines = self._resolver.take_changes()
         is_stale = lines[:, 1] == change.STALE
@@ -71,7 +64,7 @@ class Reporter:
             lines = _without_flicker(lines, *replaced)
         # An order that does not depend on how the graph happens to lie in memory.
         lines = lines[np.lexsort([lines[:, column] for column in (2, 4, 3, 1, 0)])]
-        steps, kinds, rows, firsts, seconds = lines.T
+        steps, kinds, _, firsts, seconds = lines.T
         for retired, successor in lines[kinds == change.MERGED, 3:].tolist():
             self._store.staged[state.numbered(state.SUCCESSORS, retired)] = successor.to_bytes(8)
         # Records that make the same move in one step share an event.
@@ -80,41 +73,42 @@ class Reporter:
         for column in (steps, kinds, firsts, seconds):
             begins[1:] |= column[1:] != column[:-1]
         if self.is_heard:
-            self._tell(lines[begins], rows, np.flatnonzero(begins), model, clash)
+            moves, pairs = self._tell(lines, np.flatnonzero(begins), generation, replaced)
+            told = PairEvents(self._catalog, self._resolver, generation, cause).of(pairs)
+            self._events += sorted([*moves, *told], key=attrgetter("event_id"))
         else:
             self.last_event += int(begins.sum())
 
-    def _tell(self, lines: Array, rows: Array, starts: Array, model: str, clash: Clash) -> None:
-        """One event for each line. Its rows begin at its start."""
-        keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
-        spans = pairwise([*starts.tolist(), len(keys)])
-        for (start, end), kind, row, first, second in zip(
-            spans, *lines.T[1:].tolist(), strict=True
+    def _tell(
+        self, lines: Array, starts: Array, generation: Generation, replaced: tuple[int, int] | None
+    ) -> tuple[list[EntityEvent], list[PairChange]]:
+        """Number the events, each of which begins at one of the lines `starts`."""
+        keys, model, rows = self._catalog.keys, generation.model.version, lines[:, 2].tolist()
+        entity_of = self._entities_before(lines, replaced or ())
+        successor = dict([replaced] if replaced else [])
+        moves, pairs = [], []
+        spans = pairwise([*starts.tolist(), len(rows)])
+        for (start, end), (kind, row, first, second) in zip(
+            spans, lines[starts, 1:].tolist(), strict=True
         ):
             if kind in _MOVES:
-                previous = entity_id(first) if first != NONE else None
-                entity = entity_id(second) if second != NONE else None
-                moved = keys[start:end]
-                self._events.append(
-                    EntityEvent(self._next_id(), _MOVES[kind], moved, previous, entity, model)
-                )
-            else:
-                self._tell_pair(kind, row, first, second, model, clash)
+                moved = rows[start:end]
+                entity_of.update(dict.fromkeys(moved, second))
+                ids, records = (_id_if_any(first), _id_if_any(second)), [keys[at] for at in moved]
+                moves.append(EntityEvent(self._next_id(), _MOVES[kind], records, *ids, model))
+                continue
+            a, b = successor.get(row, row), successor.get(first, first)
+            a, b = (a, b) if keys[a] < keys[b] else (b, a)
+            entity_ids = _id_if_any(entity_of[a]), _id_if_any(entity_of[b])
+            pairs.append(PairChange(self._next_id(), kind, (a, b), second, entity_ids))
+        return moves, pairs
 
-    def _tell_pair(self, kind: int, a: int, b: int, score: int, model: str, clash: Clash) -> None:
-        keys = self._catalog.keys
-        if keys[b] < keys[a]:
-            a, b = b, a
-        retracted = kind in (change.MATCH_RETRACTED, change.REVIEW_RETRACTED)
-        told = self._next_id(), keys[a], keys[b], probability(score), model, retracted
-        if kind in (change.MATCHED, change.MATCH_RETRACTED):
-            self._events.append(MatchEvent(*told))
-        elif retracted:
-            self._events.append(ReviewEvent(*told))
-        else:
-            left, right = self._catalog.record(a), self._catalog.record(b)
-            reason = clash(a, b) or msgspec.UNSET
-            self._events.append(ReviewEvent(*told, left.values, right.values, reason))
+    def _entities_before(self, lines: Array, also: tuple[int, ...]) -> dict[int, int]:
+        """By row. The resolver is past every line, and an event must tell of its own step."""
+        is_move = lines[:, 1] < change.MATCH_RETRACTED
+        paired = np.array([*lines[~is_move, 2:4].ravel(), *also], np.int64)
+        now = zip(paired.tolist(), self._resolver.entities[paired].tolist(), strict=True)
+        return dict([*now, *lines[is_move, 2:4][::-1].tolist()])
 
     def _save(self, rows: Array) -> None:
         serials = self._catalog.serials

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from stream_er.engine import View
-from stream_er.engine.reporting import probability
+from stream_er.engine.pair_events import probability
 from stream_er.entities.clustering import OBJECTION_SCORE, is_objected
 from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.statuses import REVIEW_SCORE

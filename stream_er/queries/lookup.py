@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 
 from stream_er.engine import View
-from stream_er.engine.reporting import entity_id, probability
+from stream_er.engine.pair_events import probability
+from stream_er.engine.reporting import entity_id
 from stream_er.entities.golden import GoldenValue, field_name, field_names, golden_record
 from stream_er.entities.statuses import JUDGED_SCORE, REVIEW_SCORE
 from stream_er.errors import UnknownRecordError

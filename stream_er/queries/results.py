@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 
 from stream_er.engine import View
-from stream_er.engine.reporting import entity_id, probability
+from stream_er.engine.pair_events import probability
+from stream_er.engine.reporting import entity_id
 from stream_er.entities.golden import field_name, spellings
 from stream_er.entities.graph import DISTINCT, MATCH, SCORE_SCALE
 from stream_er.errors import InputError

@@ -8,7 +8,7 @@ import numpy as np
 from stream_er.encoding import Encoder
 from stream_er.encoding.encoder import MIN_RECORDS
 from stream_er.engine import View
-from stream_er.engine.reporting import probability
+from stream_er.engine.pair_events import probability
 from stream_er.entities.graph import REVIEW, SCORE_SCALE
 from stream_er.kernels import Array, distinct
 from stream_er.matching import Model

@@ -43,6 +43,12 @@ class Consumer:
         assert event.left < event.right
         told = self.matches if isinstance(event, MatchEvent) else self.reviews
         ends = frozenset((event.left, event.right))
+        if isinstance(event, MatchEvent):
+            ours, theirs = self.entity_of.get(event.left), self.entity_of.get(event.right)
+            assert event.entity_id == (ours if ours == theirs else None)
+            assert event.retracted == (event.reason is not None)
+            assert (event.reason == "deleted") == (None in (ours, theirs))
+            assert (event.reason in (None, "still_together")) == (event.entity_id is not None)
         if event.retracted:
             del told[ends]
         else:

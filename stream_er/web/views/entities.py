@@ -8,7 +8,8 @@ import numpy as np
 
 from stream_er.engine import View
 from stream_er.engine.events import EntityEvent
-from stream_er.engine.reporting import entity_id, probability
+from stream_er.engine.pair_events import probability
+from stream_er.engine.reporting import entity_id
 from stream_er.entities.golden import GoldenValue
 from stream_er.entities.statuses import REVIEW_SCORE
 from stream_er.kernels import Array

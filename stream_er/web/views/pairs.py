@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 
 from stream_er.engine import View
-from stream_er.engine.reporting import entity_id, probability
+from stream_er.engine.pair_events import probability
+from stream_er.engine.reporting import entity_id
 from stream_er.entities.graph import MATCH
 from stream_er.errors import ContradictionError
 from stream_er.queries.contributions import Contribution, contributions
