@@ -8,7 +8,6 @@ import asyncio
 import gc
 import logging
 import os
-import signal
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from concurrent.futures import wait
@@ -25,6 +24,7 @@ from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply, Request
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.web.signals import on_stop_signal
 from stream_er_agents.agents.app import AgentApp
 from stream_er_agents.agents.consume import Intake, consume
 from stream_er_agents.agents.pipeline import AgentPipeline
@@ -78,11 +78,9 @@ def _join(settings: Settings, store: Store, cluster: Cluster, stopping: asyncio.
     """Nothing in memory outlasts this, so whatever a stale worker believed is forgotten."""
 
     async def work() -> None:
-        loop = asyncio.get_running_loop()
-        loop.set_exception_handler(_report_unawaited)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, stopping.set)
+        asyncio.get_running_loop().set_exception_handler(_report_unawaited)
         async with AsyncExitStack() as stack:
+            stack.enter_context(on_stop_signal(stopping.set))
             group = Group(cluster, worker_name(store.directory))
             sender = await clients.started(stack, clients.producer(cluster))
             replica = Replica(store, cluster)
@@ -91,11 +89,7 @@ def _join(settings: Settings, store: Store, cluster: Cluster, stopping: asyncio.
 
     with ExitStack() as pools:
         threads = Threads(*(pools.enter_context(WorkThread(name)) for name in Threads._fields))
-        on_terminate = signal.getsignal(signal.SIGTERM)
-        try:
-            asyncio.run(work())
-        finally:
-            signal.signal(signal.SIGTERM, on_terminate)  # a closed loop leaves the default
+        asyncio.run(work())
         if wait([thread.submit(int) for thread in threads], CLOSE_SECONDS).not_done:
             logger.info("Stopped, leaving work that the next start takes up")
             os._exit(0)  # a thread cannot be interrupted, and a recovery may take minutes

@@ -1,7 +1,6 @@
 """`serve`: the review console and the HTTP API, on a local store."""
 
 import logging
-import signal
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,12 +36,11 @@ def serve(state: Path, host: str | None, port: int | None, settings_file: Path |
 
     from stream_er.storage import Store
     from stream_er.web.local.backend import serve_store
+    from stream_er.web.signals import on_stop_signal
 
     async def run(store: Store) -> None:
         task = asyncio.create_task(serve_store(store, settings, announce))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-        with suppress(asyncio.CancelledError):
+        with on_stop_signal(task.cancel), suppress(asyncio.CancelledError):
             await task
 
     def announce(url: str) -> None:

@@ -100,12 +100,14 @@ class WebSettings(_Section, frozen=True):
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 8765  # 0 takes a free one
     token: _Secret | None = None
     max_request_bytes: Annotated[int, msgspec.Meta(ge=1024)] = 1 << 20
+    max_connections: Annotated[int, msgspec.Meta(ge=2)] = 400  # well under the usual 1,024 files
     # How long a pair is kept for the reviewer who was given it.
     lease_seconds: Annotated[float, msgspec.Meta(gt=0)] = 600.0
 
     webhook_url: Annotated[str, msgspec.Meta(pattern=r"^https?://[^\s/]+")] | None = None
     webhook_secret: _Secret | None = None
-    webhook_attempts: Annotated[int, msgspec.Meta(ge=1)] = 12
+    # Unset, a request is tried until its alerts are older than `kafka.retention_days`.
+    webhook_attempts: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
     def __repr__(self) -> str:
         return repr_hiding(self, "token", "webhook_secret", "webhook_url")

@@ -12,6 +12,7 @@ from stream_er.engine import View
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
 from stream_er.web.activity import Activity
+from stream_er.web.alert_queue import AlertQueue
 
 T = TypeVar("T")
 
@@ -26,8 +27,8 @@ class Backend(ABC):
 
     mode: Literal["local", "kafka"]
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, alert_queue: AlertQueue) -> None:
+        self.settings, self.alert_queue = settings, alert_queue
         self.activity = Activity()
         self.training = Training()
 
@@ -54,6 +55,10 @@ class Backend(ABC):
     @abstractmethod
     async def retrain(self) -> None:
         """Lift any pin, and have a model trained in the background."""
+
+    @abstractmethod
+    async def forget_alerts(self, event_ids: Sequence[int]) -> None:
+        """Take them out of the webhook's queue. A crash may bring them back."""
 
     @abstractmethod
     async def lag(self) -> int:

@@ -3,8 +3,8 @@
 import asyncio
 import errno
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from stream_er.settings.sections import WebSettings
 from stream_er.web import guards
 from stream_er.web.api import ENDPOINTS, alerts, openapi
 from stream_er.web.backend import Backend
+from stream_er.web.connections import Connections
 from stream_er.web.service import Service
 from stream_er.web.webhook import Webhook
 
@@ -33,7 +34,7 @@ async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[
     service, settings = Service(backend), backend.settings.web
     tasks = [asyncio.create_task(work.run()) for work in (service.throughput, service.previews)]
     if settings.webhook_url:
-        tasks.append(asyncio.create_task(Webhook(settings, backend.activity).run()))
+        tasks.append(asyncio.create_task(Webhook(backend).run()))
     try:
         async with listening(_app(service), settings, any_port=any_port) as url:
             yield url
@@ -61,6 +62,8 @@ async def listening(
     app: web.Application, settings: WebSettings, *, any_port: bool
 ) -> AsyncIterator[str]:
     """As `serving`, for any app."""
+    connections = Connections(settings.max_connections)
+    app.middlewares.append(connections.track)
     runner = web.AppRunner(
         app,
         access_log=None,
@@ -69,23 +72,27 @@ async def listening(
         shutdown_timeout=_CLOSE_SECONDS,
     )
     await runner.setup()
+    assert runner.server is not None
     try:
-        await _listen(runner, settings, any_port)
-        host, port = runner.addresses[0][:2]
-        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        with closing(await _listen(connections.watch(runner.server), settings, any_port)) as server:
+            host, port = server.sockets[0].getsockname()[:2]
+            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
         await runner.cleanup()
 
 
-async def _listen(runner: web.AppRunner, settings: WebSettings, any_port: bool) -> None:
+async def _listen(
+    protocols: Callable[[], asyncio.Protocol], settings: WebSettings, any_port: bool
+) -> asyncio.Server:
+    listen = partial(asyncio.get_running_loop().create_server, protocols, settings.host)
     try:
-        await web.TCPSite(runner, settings.host, settings.port).start()
+        return await listen(settings.port)
     except OSError as error:
         if not (any_port and error.errno == errno.EADDRINUSE):
             place = f"{settings.host} port {settings.port}"
             raise ListenError(f"cannot listen on {place}: {error.strerror}") from error
         logger.warning("Port %d is taken, so the console takes a free one", settings.port)
-        await web.TCPSite(runner, settings.host, 0).start()
+        return await listen(0)
 
 
 def _app(service: Service) -> web.Application:

@@ -4,13 +4,13 @@ import asyncio
 import hmac
 import logging
 import time
+from itertools import takewhile
 
 import aiohttp
-import msgspec
 from prometheus_client import Counter
 
-from stream_er.settings.sections import WebSettings
-from stream_er.web.activity import Activity
+from stream_er.web.alert_queue import QueuedAlert
+from stream_er.web.backend import Backend
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _BATCH = 500
 
 _ALERTS = Counter("stream_er_webhook_alerts", "Alerts for the webhook", ["outcome"])
+_FAILURES = Counter("stream_er_webhook_failures", "Requests to the webhook that failed")
 
 
 def signature(secret: str, body: bytes, at: int) -> str:
@@ -30,31 +31,48 @@ def signature(secret: str, body: bytes, at: int) -> str:
 
 
 class Webhook:
-    def __init__(self, settings: WebSettings, activity: Activity) -> None:
-        self._settings, self._activity = settings, activity
-        self._position = activity.end
+    """An alert leaves the queue only after its request is answered, so it may be sent twice."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self._settings = backend, backend.settings.web
+        self._kept_seconds = backend.settings.kafka.retention_days * 86_400
 
     async def run(self) -> None:
-        async with aiohttp.ClientSession(timeout=_TIMEOUT) as session:
+        backend, last_id = self._backend, 0
+        async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
             while True:
-                missed, alerts = await self._activity.alerts_from(self._position, _BATCH)
-                self._position += missed + len(alerts)
-                if missed:
-                    _drop(missed, "the receiver is too far behind")
-                if failure := await self._deliver(session, msgspec.json.encode({"alerts": alerts})):
-                    _drop(len(alerts), failure)
-                else:
-                    _ALERTS.labels("delivered").inc(len(alerts))
+                if not (alerts := backend.alert_queue.after(last_id, _BATCH)):
+                    await backend.activity.alerts_from(backend.activity.end, 0)
+                    continue
+                # They name records, so they are kept no longer than on the matches topic.
+                if expired := list(takewhile(self._has_expired, alerts)):
+                    _drop(len(alerts := expired), "they are older than kafka.retention_days")
+                elif not await self._deliver(session, alerts):
+                    continue
+                last_id = alerts[-1].event_id
+                await backend.forget_alerts([alert.event_id for alert in alerts])
 
-    async def _deliver(self, session: aiohttp.ClientSession, body: bytes) -> str | None:
-        """Why the last attempt failed, if all did."""
-        pause = FIRST_PAUSE_SECONDS
-        for _ in range(self._settings.webhook_attempts - 1):
-            if not await self._post(session, body):
-                return None
+    def _has_expired(self, alert: QueuedAlert) -> bool:
+        return time.time() - alert.at > self._kept_seconds
+
+    async def _deliver(self, session: aiohttp.ClientSession, alerts: list[QueuedAlert]) -> bool:
+        """Whether they are done with. If not, the oldest has expired meanwhile."""
+        body = b'{"alerts":[%s]}' % b",".join(alert.json for alert in alerts)
+        pause, attempts = FIRST_PAUSE_SECONDS, 0
+        while failure := await self._post(session, body):
+            attempts += 1
+            _FAILURES.inc()
+            if attempts == self._settings.webhook_attempts:
+                _drop(len(alerts), failure)
+                return True
+            if attempts == 1:
+                logger.warning("The webhook failed, and is tried again: %s", failure)
             await asyncio.sleep(pause)
+            if self._has_expired(alerts[0]):
+                return False
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-        return await self._post(session, body)
+        _ALERTS.labels("delivered").inc(len(alerts))
+        return True
 
     async def _post(self, session: aiohttp.ClientSession, body: bytes) -> str | None:
         url, secret = self._settings.webhook_url or "", self._settings.webhook_secret or ""

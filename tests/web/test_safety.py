@@ -1,6 +1,8 @@
 import logging
 import socket
-from contextlib import closing
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +11,8 @@ from stream_er.cli import main
 from stream_er.engine import Engine
 from stream_er.errors import SettingsError
 from stream_er.settings.sections import WebSettings
-from tests.web.harness import ADA, TOKEN, key, served
+from stream_er.web import connections
+from tests.web.harness import ADA, PATIENCE_SECONDS, TOKEN, key, served
 
 RECORDS = {"records": [key("1") | ADA]}
 
@@ -64,6 +67,50 @@ def test_an_oversized_request_is_refused_unread(state):
             chunks = iter([b" " * 2048])  # sent with no length
             connection.request("POST", "/api/search", chunks, {"Content-Type": "application/json"})
             assert connection.getresponse().status == 413
+
+
+STALLS = [
+    b"",
+    b"GET /health HTTP/1.1\r\nHo",
+    b"POST /api/search HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{",
+    b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n",  # and no second request
+]
+
+
+def stall(api, sent):
+    client = socket.create_connection(("127.0.0.1", urlsplit(api.url).port), PATIENCE_SECONDS)
+    client.sendall(sent)
+    return client
+
+
+def wait_until_closed(client):
+    with client, suppress(ConnectionResetError):
+        while client.recv(4096):
+            pass
+
+
+def test_stalled_clients_are_timed_out_quietly_and_a_live_feed_is_not(api, monkeypatch, caplog):
+    monkeypatch.setattr(connections, "REQUEST_SECONDS", 0.5)
+    monkeypatch.setattr(connections, "IDLE_SECONDS", 0.5)
+    with urlopen(f"{api.url}/api/alerts", timeout=PATIENCE_SECONDS) as feed:
+        for client in [stall(api, sent) for sent in STALLS]:
+            wait_until_closed(client)
+        monkeypatch.undo()
+        api.add(ADA, "1", "2")
+        assert any(line.startswith(b"data:") for line in feed)
+    assert not caplog.records
+
+
+def test_the_oldest_connections_make_room_for_new_ones(state, monkeypatch):
+    monkeypatch.setattr(connections, "REQUEST_SECONDS", 10 * PATIENCE_SECONDS)
+    with served(state, max_connections=8) as api:
+        for sent in (STALLS[1], b"GET /api/alerts HTTP/1.1\r\nHost: localhost\r\n\r\n"):
+            clients = [stall(api, sent) for _ in range(30)]
+            assert api.get("/health") == {"status": "ok"}
+            for client in clients[:10]:
+                wait_until_closed(client)
+            for client in clients[10:]:
+                client.close()
 
 
 def test_a_failed_write_is_undone_and_logs_no_values(api, caplog, monkeypatch):

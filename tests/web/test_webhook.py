@@ -2,7 +2,9 @@ import asyncio
 import hmac
 import json
 import queue
+import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -11,8 +13,10 @@ from stream_er.engine.events import MatchEvent
 from stream_er.errors import SettingsError
 from stream_er.records import RecordKey
 from stream_er.settings.sections import WebSettings
+from stream_er.storage.store import FrozenStore, Store
 from stream_er.web import activity, webhook
-from tests.web.harness import ADA, PATIENCE_SECONDS, key, served
+from stream_er.web.alert_queue import AlertQueue
+from tests.web.harness import ADA, PATIENCE_SECONDS, key, served, until
 
 SECRET = "a-secret-for-these-tests"
 
@@ -55,6 +59,50 @@ def test_alerts_are_signed_retried_and_at_last_dropped_without_blocking(state, r
     parts = dict(part.split("=") for part in headers["Stream-ER-Signature"].split(","))
     signed = parts["t"].encode() + b"." + body
     assert parts["v1"] == hmac.new(SECRET.encode(), signed, "sha256").hexdigest()
+
+
+def test_alerts_outlast_a_restart_and_are_sent_through_a_proxy(state, receiver, monkeypatch):
+    proxy, answer = receiver
+    with socket.socket() as closed:  # bound, so that nothing else listens there
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+        web = {"webhook_url": url, "webhook_secret": SECRET}
+        with served(state, **web) as api:
+            api.add(ADA, "1", "2")
+            until(lambda: b"webhook_failures_total 0" not in api.send("GET", "/metrics").body)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("http_proxy", proxy)
+        with served(state, **web):
+            headers, body = answer(204)
+            until(lambda: not queued(state))
+    assert f"http://{headers['Host']}/" == url
+    assert [alert["right"] for alert in json.loads(body)["alerts"]] == [key("2")]
+
+
+def test_old_alerts_expire_and_none_stays_without_a_webhook(state, receiver, caplog, monkeypatch):
+    url, answer = receiver
+    pair = RecordKey("a", "1"), RecordKey("a", "2")
+
+    def leave_alert(event_id, at):
+        with Store(state) as store, monkeypatch.context() as patch:
+            patch.setattr("time.time", lambda: at)
+            AlertQueue(store, is_used=True).stage([MatchEvent(event_id, *pair, 1, "0-0", False)])
+            store.commit()
+
+    leave_alert(1, time.time() - 8 * 86_400)
+    leave_alert(2, time.time() - 6 * 86_400)
+    with served(state, webhook_url=url, webhook_secret=SECRET):
+        assert [alert["event_id"] for alert in json.loads(answer(200)[1])["alerts"]] == [2]
+    assert "dropped 1 alerts: they are older" in caplog.text
+    leave_alert(3, time.time())
+    with served(state):
+        assert not queued(state)
+
+
+def queued(state):
+    with FrozenStore(state) as store:
+        return AlertQueue(store, is_used=True).after(0, 1)
 
 
 def test_a_webhook_needs_a_secret():

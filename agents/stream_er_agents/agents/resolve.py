@@ -18,6 +18,7 @@ from stream_er.engine.driver import SUCCESSOR_SECONDS, Driver
 from stream_er.engine.events import Event, MatchEvent, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry, Put, Switch
 from stream_er.errors import UnavailableError
+from stream_er.web.alert_queue import AlertQueue
 from stream_er_agents.agents.pipeline import AgentPipeline
 from stream_er_agents.context import WorkerContext
 from stream_er_agents.errors import SupersededError
@@ -64,6 +65,9 @@ class LogResolver:
         golden_stream = context.cluster.stream(self._topics.golden)
         self._golden = GoldenPublisher(self._view, driver.store, self._settings, str(golden_stream))
         self._checkpoint = Checkpoint.load(self._replica.store)
+        web = self._settings.web
+        self.alert_queue = AlertQueue(driver.store, is_used=web.enabled and bool(web.webhook_url))
+        self._sent_alerts: list[int] = []  # to leave the queue with the next commit
         self._turn = asyncio.Lock()  # held while the engine is ahead of what is committed
         self._is_ahead = False
         self._awaited = 0  # the log's offset after the last of the driver's entries
@@ -73,7 +77,7 @@ class LogResolver:
     @property
     def has_own_work(self) -> bool:
         """Whether there is something to commit even while the log is idle."""
-        return self._golden.is_sweeping
+        return self._golden.is_sweeping or bool(self._sent_alerts)
 
     @property
     def is_rematching(self) -> bool:
@@ -83,6 +87,7 @@ class LogResolver:
         # The term commits before any shard or the log hears of it, so the next one is higher.
         # A new store has also staged its first model.
         self._checkpoint.term = self._log.term
+        self.alert_queue.stage_cleanup()
         await self._commit(Outputs(self._topics))
         await self._thread.run(self._driver.engine.warm_up)
         # Before any input is read, so that it cannot displace a model from the models topic.
@@ -109,6 +114,9 @@ class LogResolver:
         async with self.between_batches():
             return await self._thread.run(query, self._view)
 
+    def forget_alerts(self, event_ids: Sequence[int]) -> None:
+        self._sent_alerts += event_ids
+
     async def halt(self) -> None:
         """Returns between two batches, and lets no other begin."""
         await self._turn.acquire()
@@ -118,6 +126,8 @@ class LogResolver:
         async with self.between_batches():
             self._is_ahead = True
             events = await self._thread.run_stage("resolver", self._apply, batch, outputs, counted)
+            self.alert_queue.stage_removal(self._sent_alerts)
+            self._sent_alerts = []
             await self._commit(outputs)
             self._is_ahead = False
         counted.count(events)
@@ -160,6 +170,7 @@ class LogResolver:
             entries += self._admit(decode_frame(payload), outputs, counted)
         self._pipeline.begin_batch()
         events = self._driver.stage(entries)
+        self.alert_queue.stage(events)
         for event in events:
             outputs.add_event(event)
             self._report(event)

@@ -48,7 +48,7 @@ class KafkaBackend(Backend):
         log: Log,
         resolver: LogResolver,
     ) -> None:
-        super().__init__(settings)
+        super().__init__(settings, resolver.alert_queue)
         self._sender, self._prober = sender, prober
         self._inputs, self._log, self._resolver = inputs, log, resolver
         self._topics = Topics.under(settings.kafka.prefix)
@@ -87,6 +87,9 @@ class KafkaBackend(Backend):
         await self._control(Switch(pin=False))
         is_fixed = self.settings.model.pinned
         self.training = Training(note=_PINNED_NOTE if is_fixed else _RETRAINER_NOTE)
+
+    async def forget_alerts(self, event_ids: Sequence[int]) -> None:
+        self._resolver.forget_alerts(event_ids)
 
     async def lag(self) -> int:
         names = {TopicPartition(s.topic, s.partition): str(s) for s in self._inputs.streams}

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from stream_er.engine import Driver, View
 from stream_er.engine.driver import refusal_among
 from stream_er.engine.events import Event
 from stream_er.engine.log import Delete, Entry, Judge, Propose, Put, Rematch, Switch
-from stream_er.errors import StreamErError
+from stream_er.errors import StoreError, StreamErError
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
@@ -20,6 +21,7 @@ from stream_er.storage.copies import remove_stale_copies
 from stream_er.storage.state import read_header
 from stream_er.training.schedule import is_round_over
 from stream_er.web import jobs
+from stream_er.web.alert_queue import AlertQueue
 from stream_er.web.backend import Backend, T, Training
 from stream_er.web.guards import log_failure
 from stream_er.web.server import serving
@@ -34,7 +36,8 @@ class LocalBackend(Backend):
     def __init__(self, store: Store, settings: Settings, thread: Executor) -> None:
         dropped = header.dropped if (header := read_header(store)) else frozenset()
         names = replace(settings.input, drop=dropped.union(settings.input.drop))
-        super().__init__(replace(settings, input=names))
+        alert_queue = AlertQueue(store, is_used=bool(settings.web.webhook_url))
+        super().__init__(replace(settings, input=names), alert_queue)
         self._store, self._thread = store, thread
         self._driver = Driver(store, settings)
         self._lag = 0
@@ -44,6 +47,7 @@ class LocalBackend(Backend):
 
     async def start(self) -> None:
         remove_stale_copies(self._store)
+        await self._commit_alone(self.alert_queue.stage_cleanup)
         await self._apply(await self._in_thread(self._driver.upgrade))
         if self.settings.rules != Rules():
             await self._apply([Switch(rules=self.settings.rules)])
@@ -89,6 +93,10 @@ class LocalBackend(Backend):
     async def retrain(self) -> None:
         await self._switch(Switch(pin=False))
         self._ask_for_training()
+
+    async def forget_alerts(self, event_ids: Sequence[int]) -> None:
+        with suppress(StoreError):  # on a full disk, they are sent again after a restart
+            await self._commit_alone(lambda: self.alert_queue.stage_removal(event_ids))
 
     async def lag(self) -> int:
         return self._lag
@@ -163,7 +171,10 @@ class LocalBackend(Backend):
 
     async def _apply(self, entries: Sequence[Entry]) -> list[Event]:
         def apply() -> list[Event]:
-            events = self._driver.apply(entries)
+            with self._driver.rolling_back():
+                events = self._driver.stage(entries)
+                self.alert_queue.stage(events)
+                self._driver.commit()
             metrics.count_batch(entries, events)
             metrics.describe_engine(self._driver.view)
             return events
@@ -171,6 +182,14 @@ class LocalBackend(Backend):
         events = await self._in_thread(apply)
         self.activity.add(events)
         return events
+
+    async def _commit_alone(self, stage: Callable[[], None]) -> None:
+        def commit() -> None:
+            self._driver.stage([])  # which first forgets whatever a failure has left staged
+            stage()
+            self._driver.commit()
+
+        await self._in_thread(commit)
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
