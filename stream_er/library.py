@@ -27,6 +27,8 @@ from stream_er.queries.columns import ColumnReading, read_columns
 from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
 from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, MadeIds, Rows, as_key
+from stream_er.search.finding import PAGE, Findings, TextSearch
+from stream_er.search.local import Finder
 from stream_er.settings import Settings, load_settings
 from stream_er.storage import Store, copies
 
@@ -56,6 +58,7 @@ class Deduplicator:
         self._is_closed = False
         self._active_learner = reviews.ActiveLearner()
         self._positional_ids = PositionalIds()
+        self._finder = Finder(self.settings.input, on_progress)
         self._event_file: EventFile | None = None
         try:
             if events_file is not None:
@@ -78,6 +81,7 @@ class Deduplicator:
     def close(self) -> None:
         if not self._is_closed:
             self._is_closed = True
+            self._finder.close()
             self._store.close()
             if self._event_file:
                 self._event_file.close()
@@ -152,6 +156,7 @@ class Deduplicator:
     def purge(self) -> None:
         """Apply the retention, and rewrite the files so that no deleted value is left in them."""
         self._apply(self._driver.expiry())
+        self._finder.close()
         self._store.purge()
 
     def judge(self, left: Key, right: Key, label: Label | None, *, by: str = "") -> list[Event]:
@@ -255,6 +260,21 @@ class Deduplicator:
             source_column=names.source_column,
         )
         return lookup.search(self.scoring(), names.to_store(record))
+
+    def find(
+        self,
+        text: str,
+        *,
+        within: Mapping[str, str] | None = None,
+        offset: int = 0,
+        limit: int = PAGE,
+    ) -> Findings:
+        """A page of the records that have all these words, allowing for typos, with their count.
+
+        `text` may also be an entity's id or `source:id`. If the store has the rule `within`, give
+        a value for each of its columns. The first call builds an index.
+        """
+        return self._finder.find(self.matched(), TextSearch(text, within, offset, limit))
 
     def explain(self, left: Key, right: Key) -> explaining.Explanation:
         return explaining.explain(self.scoring(), as_key(left), as_key(right))

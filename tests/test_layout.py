@@ -10,7 +10,8 @@ ROOT = Path(__file__).parent.parent
 ORDER = [
     *("errors", "printing", "kernel_cache", "kernels", "records", "settings", "storage", "values"),
     *("synthetic", "encoding", "entities", "matching", "transfer", "evaluation", "training"),
-    *("engine", "metrics", "queries", "library", "dataframes", "demo", "web", "agents", "cli"),
+    *("engine", "metrics", "queries", "search", "library", "dataframes", "demo", "web", "agents"),
+    "cli",
 ]
 
 

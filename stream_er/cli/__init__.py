@@ -9,8 +9,9 @@ from stream_er.cli.demo import demo
 from stream_er.cli.files import export, resolve
 from stream_er.cli.models import model
 from stream_er.cli.operating import alerts, dead_letters, status
-from stream_er.cli.records import delete, entity, explain, purge, search
+from stream_er.cli.records import delete, entity, explain, purge
 from stream_er.cli.reviews import judge, quality, review, train
+from stream_er.cli.search import search
 from stream_er.cli.serve import serve
 from stream_er.cli.service import produce, retrainer, worker
 from stream_er.cli.tuning import tune_blocking

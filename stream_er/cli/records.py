@@ -1,4 +1,4 @@
-"""Single records: `entity`, `search`, `explain`, `delete` and `purge`."""
+"""Single records: `entity`, `explain`, `delete` and `purge`."""
 
 from typing import TYPE_CHECKING
 
@@ -21,16 +21,6 @@ def entity(store: "Deduplicator", names: tuple[str, ...]) -> None:
     if len(names) > 2:
         raise click.UsageError("give a source and an id, or one entity id")
     print_json(store.entity(names[0] if len(names) == 1 else (names[0], names[1])))
-
-
-@click.command()
-@click.argument("values", nargs=-1, required=True, metavar="COLUMN=VALUE...")
-@on_existing_store
-def search(store: "Deduplicator", values: tuple[str, ...]) -> None:
-    """Show the stored records that may match these values, as JSON. Nothing is added."""
-    if not all("=" in value for value in values):
-        raise click.UsageError("write each value as COLUMN=VALUE")
-    print_json(store.search(dict(value.split("=", 1) for value in values)))
 
 
 @click.command()

@@ -20,7 +20,7 @@ from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, read_candidate, read_model
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.records.tables import InputSettings
-from stream_er.storage import state
+from stream_er.storage import Store, state
 from stream_er.training.snapshot import Snapshot
 from stream_er.values import infer_schema
 from stream_er.values.schema import Schema
@@ -40,6 +40,10 @@ class View:
 
     def __len__(self) -> int:
         return len(self._engine)
+
+    @property
+    def store(self) -> Store:
+        return self._engine.store
 
     # Records
 

@@ -98,6 +98,10 @@ def unpack_key(data: bytes) -> tuple[RecordKey, float]:
     return RecordKey(sys.intern(source), record_id), at
 
 
+def unpack_entity(pairs: bytes) -> int:
+    return int.from_bytes(pairs[:_NUMBER_BYTES], "little") >> 1
+
+
 def judgement_key(judgement: Judgement) -> bytes:
     """Hashed, since a deleted key outlives its value in RocksDB's manifest and in Kafka."""
     pair = encode(sorted((judgement.left, judgement.right)))

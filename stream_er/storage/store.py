@@ -14,6 +14,7 @@ import rocksdict
 
 from stream_er.errors import StoreError
 from stream_er.storage.rocksdb import CommitMark, open_for_reading, open_for_writing, reading
+from stream_er.storage.search_folder import remove_search_folder
 
 STORE_FORMAT = 1
 FORMAT_KEY = b"\x00format"
@@ -96,6 +97,7 @@ class Store:
 
     def purge(self) -> None:
         """Rewrite the files, so that deleted and replaced values are in none of them."""
+        remove_search_folder(self.directory)
         failure = f"cannot purge the store {self.directory}, so deleted values are still on disk"
         everything = rocksdict.CompactOptions()
         everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())

@@ -32,7 +32,8 @@ _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
 async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[str]:
     """Gives the URL. With `any_port`, a free port stands in for one that is taken."""
     service, settings = Service(backend), backend.settings.web
-    tasks = [asyncio.create_task(work.run()) for work in (service.throughput, service.previews)]
+    background = service.throughput, service.previews, service.indexer
+    tasks = [asyncio.create_task(work.run()) for work in background]
     if settings.webhook_url:
         tasks.append(asyncio.create_task(Webhook(backend).run()))
     try:

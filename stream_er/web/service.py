@@ -10,6 +10,7 @@ from stream_er.errors import StreamErError, UnavailableError
 from stream_er.queries.previews import EntityChanges
 from stream_er.web import jobs
 from stream_er.web.backend import Backend, CachedQuery
+from stream_er.web.indexing import Indexer
 from stream_er.web.review_queue import ReviewQueue
 from stream_er.web.views.statistics import store_statistics
 from stream_er.web.views.versions import Version, describe_candidate, describe_version
@@ -77,6 +78,7 @@ class Service:
         self.review_queue = ReviewQueue(backend)
         self.throughput = Throughput(backend)
         self.previews = Previews(backend)
+        self.indexer = Indexer(backend)
         self._candidate: Version | None = None
         self.statistics = CachedQuery(backend, partial(store_statistics, settings=self.settings))
         self._versions: dict[tuple[str, int], Version | None] = {}

@@ -14,6 +14,7 @@ from tests.web.harness import (
     chromium,
     key,
     preview_and_approve,
+    search_by_words,
     visiting,
 )
 
@@ -69,6 +70,7 @@ def test_reviews_in_a_browser_change_entities_and_lead_to_a_new_model(service):
         page.get_by_role("link", name="web:1", exact=True).click()  # from the live feed
         expect(page.locator(".members td", has_text=MARKUP)).to_have_text([MARKUP] * 2)
         assert page.locator("main img, main b").count() == 0 and page.title() == "stream-er"
+        search_by_words(page, api)
 
     # The pin went through the log, so a worker with an empty disk has it too.
     worker.stop()

@@ -14,6 +14,7 @@ from stream_er.records import Record, RecordKey
 from stream_er.storage.state import read_header
 from stream_er.storage.store import FrozenStore
 from stream_er_agents.kafka.topic_config import specifications
+from tests.kafka.test_console import client_of
 
 FORMER, LATEST, REFUSED = WORDS = "xylographer", "quidditative", "zugzwanged"
 SECONDS = 1 / 86400
@@ -97,6 +98,8 @@ def test_a_deleted_record_leaves_no_value_behind(service, records, broker_direct
     assert holders >= {"changelog", "review", "golden"}
     assert telling_files(broker_directory, on_broker)
 
+    api = client_of(worker)
+    assert api.find(FORMER) == [key.id]
     for item in erased:
         service.delete(item)
     service.settle()  # nothing is sent after this, so the topics are idle
@@ -110,6 +113,7 @@ def test_a_deleted_record_leaves_no_value_behind(service, records, broker_direct
     )
     service.until(lambda: not telling_files(broker_directory, on_broker))
     assert telling_topics(service, topics) == set()
+    assert api.find(FORMER) == [] and api.find(twin.values[column])
     service.until(lambda: not telling_files(service.directory / "worker"))
     service.run("retrainer", "--once", model__pinned="true", **short)
     worker.stop()

@@ -54,6 +54,7 @@ def test_three_workers_share_four_shards_through_faults(service, records):
     hits = api.post("/api/search", record=twins[0].values)["hits"]
     assert hits[0]["entity_id"] == entities[twins[0].key]
     assert api.entity({"source": twins[0].key.source, "id": twins[0].key.id})["size"] >= 2
+    assert twins[1].key.id in api.find(" ".join(twins[0].values.values()))
     assert api.send("GET", "/api/nothing").status == 404
 
     other = service.start("worker", "--state", "other", kafka__shards=2)

@@ -70,6 +70,12 @@ class Client:
         added = self.post("/api/records", records=[key(name) | values for name in ids])
         return [placed["entity_id"] for placed in added["records"]]
 
+    def find(self, text: str) -> list[str]:
+        """The ids on the first page, once every record is indexed."""
+        while (findings := self.post("/api/find", text=text))["unindexed"]:
+            pass
+        return [found["record"]["key"]["id"] for found in findings["found"]]
+
     def entity(self, record: dict[str, str]) -> Any:
         return self.get("/api/entity?source={source}&id={id}".format(**record))
 
@@ -146,6 +152,42 @@ def answer_reviews(page: Page, truth: dict[str, str], count: int) -> None:
         left, right = records.all_inner_texts()
         page.keyboard.press("m" if truth[left] == truth[right] else "d")
         expect(records).not_to_have_text([left, right])
+
+
+def search_by_words(page: Page, api: Client) -> None:
+    """From any page. It adds records."""
+    rows = [key(f"x{n}") | {"surname": "Xanthopoulos", "note": f"n{n}"} for n in range(60)]
+    api.post("/api/records", records=[*rows, key("y") | {"surname": "Ξανθόπουλος", "note": MARKUP}])
+    until(lambda: api.post("/api/find", text="xanthopoulos")["total"] == 61)
+    box, links = page.get_by_role("searchbox"), page.locator(".results a[href*=source]")
+
+    def search(text: str, heading: str) -> None:
+        box.fill(text)
+        box.press("Enter")
+        expect(page.locator(".results").get_by_role("heading")).to_have_text(heading)
+
+    page.get_by_role("link", name="Search", exact=True).click()
+    search("XANTHOPOLOS", "61 records")
+    expect(page.get_by_text("0 exact, then 61 similar")).to_be_visible()
+    first = links.all_inner_texts()
+    page.get_by_role("button", name="Next").click()
+    expect(links).to_have_count(11)
+    expect(page.get_by_role("button", name="Next")).to_be_disabled()
+    assert len({*first, *links.all_inner_texts()}) == 61
+    search("ξανθοπουλος bold", "1 record")
+    expect(page.locator(".results td", has_text=MARKUP)).to_be_visible()
+    assert page.locator("main img, main b").count() == 0
+
+    page.get_by_label("surname").fill("Qwzzyx")
+    page.get_by_role("button", name="Check").click()
+    expect(page.get_by_text("No stored record is a plausible match")).to_be_visible()
+    links.click()
+    page.go_back()
+    expect(page.get_by_label("surname")).to_have_value("Qwzzyx")
+    expect(links).to_have_text(["web:y"])
+    api.post("/api/records", records=[key("z") | {"surname": "Xanthopoulos", "note": "bold"}])
+    until(lambda: "z" in api.find("xanthopoulos bold"))
+    search("ξανθοπουλος bold", "2 records")  # the same words again, after a duplicate check
 
 
 def preview_and_approve(page: Page) -> None:

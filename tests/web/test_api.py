@@ -80,7 +80,7 @@ def test_a_split_overrides_match_judgements_and_leaves_the_rest_together(api):
 def test_records_are_found_by_words_keys_and_entity_ids(api):
     (entity_id,) = api.add(ADA, "a:1")
     for text in ("quarrington", "Adelheid Quarrington", ADA["email"], "web:a:1", entity_id):
-        assert api.post("/api/find", text=text)["found"][0]["record"]["key"] == key("a:1"), text
+        assert api.find(text)[0] == "a:1", text
     assert api.post("/api/find", text="xylophonist")["found"] == []
 
 

@@ -1,13 +1,13 @@
 """The API's endpoints. Their types and docstrings are also its OpenAPI document."""
 
-from stream_er.web.api import candidates, entities, operations, records, reviews
+from stream_er.web.api import candidates, entities, finding, operations, records, reviews
 from stream_er.web.api.endpoint import Endpoint
 
 ENDPOINTS = (
     Endpoint("POST", "/api/records", records.add_records),
     Endpoint("DELETE", "/api/records", records.delete_record),
     Endpoint("POST", "/api/search", records.search),
-    Endpoint("POST", "/api/find", records.find_by_text),
+    Endpoint("POST", "/api/find", finding.find_by_text),
     Endpoint("GET", "/api/columns", records.columns),
     Endpoint("GET", "/api/entity", entities.entity_of_record),
     Endpoint("GET", "/api/entities/{id}", entities.entity_by_id),

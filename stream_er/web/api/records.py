@@ -9,11 +9,10 @@ from stream_er.engine.reporting import entity_id
 from stream_er.errors import InputError
 from stream_er.queries import lookup
 from stream_er.records import Record, RecordKey, to_record
-from stream_er.records.scalars import clean_text
 from stream_er.records.tables import MadeIds
-from stream_er.web.api.endpoint import Key, Name, RequestBody, Written
+from stream_er.web.api.endpoint import Key, RequestBody, Written
 from stream_er.web.service import Service
-from stream_er.web.views import finding
+from stream_er.web.views.columns import ColumnNames, column_names
 
 _MAX_RECORDS = 1000
 _Fields = Annotated[
@@ -40,18 +39,6 @@ class Probe(RequestBody, frozen=True):
 
 class Hits(msgspec.Struct, frozen=True):
     hits: list[lookup.Hit]
-
-
-class Text(RequestBody, frozen=True):
-    text: Name
-
-
-class Findings(msgspec.Struct, frozen=True):
-    found: list[finding.Found]
-
-
-class ColumnNames(msgspec.Struct, frozen=True):
-    columns: list[str]
 
 
 async def add_records(service: Service, request: NewRecords) -> AddedRecords:
@@ -86,15 +73,9 @@ async def search(service: Service, request: Probe) -> Hits:
     return Hits(await service.backend.read(lambda view: lookup.search(view, record)))
 
 
-async def find_by_text(service: Service, request: Text) -> Findings:
-    """Find records by an entity id, by `source:id`, or by some of their words."""
-    text = clean_text(request.text)
-    return Findings(await service.backend.read(lambda view: finding.find(view, text)))
-
-
 async def columns(service: Service, request: RequestBody) -> ColumnNames:
     """The columns of recent records."""
-    return ColumnNames(await service.backend.read(finding.recent_columns))
+    return await service.backend.read(column_names)
 
 
 def _record(

@@ -1,59 +1,87 @@
-// Finding stored records by some words, and checking a new record against the store.
+// Finding stored records by their words, a page at a time.
 
-import { get, post } from "./api.js";
-import { card, entityLink, fill, h, heading, notice, plural, recordLink, route, scoreTag, table, toast } from "./dom.js";
+import { get, pause, post } from "./api.js";
+import { button, card, count, entityLink, fill, h, heading, notice, plural, recordLink, route, table } from "./dom.js";
+import { duplicateCheck, valuesOf } from "./duplicates.js";
 
-export async function searchPage(root, query) {
-  const text = query.get("q") ?? "";
-  const [{ columns }, { found }] = await Promise.all([get("columns"), text && post("find", { text })]);
-  const results = h("div");
-  if (text) {
-    fill(results, resultCard(found, "Try a whole, rare word, such as a surname or an email address."));
-  }
+const PAGE = 50;
+
+export async function searchPage(root, query, signal) {
+  const { columns, within } = await get("columns");
   const box = h("input", {
-    type: "search", value: text, ariaLabel: "Search", maxLength: 1000,
+    type: "search", value: query.get("q") ?? "", ariaLabel: "Search", maxLength: 1000, dir: "auto",
     placeholder: "Some words, an entity id such as e42, or source:id",
   });
+  const scopes = within.map((name) => h("input", {
+    value: query.get(`within.${name}`) ?? "", maxLength: 1000, dir: "auto",
+  }));
+  const results = h("div.results");
   const onsubmit = (event) => {
     event.preventDefault();
-    location.hash = route("search", { q: box.value.trim() });
+    const scope = within.map((name, at) => [`within.${name}`, scopes[at].value]);
+    const wanted = route("search", [["q", box.value.trim()], ...scope]);
+    // The same address loads no page, but the store may have changed.
+    if (wanted !== location.hash) location.hash = wanted;
+    else {
+      history.replaceState(null, "");
+      dispatchEvent(new HashChangeEvent("hashchange"));
+    }
   };
   fill(root,
     heading("Search", "Find a record, and the entity that it belongs to."),
-    h("form.line.large", { onsubmit }, box, h("button.primary", "Search")),
+    h("form", { onsubmit },
+      within.length > 0 && h("div.fields", within.map((name, at) =>
+        h("label", h("span.muted", `Within ${name}`), scopes[at]))),
+      h("div.line.large", box, h("button.primary", "Search"))),
     results,
     columns.length
-      ? duplicateCheck(columns, results)
+      ? duplicateCheck(columns)
       : h("section.card", notice("No records yet", "There is nothing to search until some are added.")));
   box.focus();
+  if (box.value) await showResults(results, query, within, signal);
+  // This has the server build its index while the words are typed. A real search shows any failure.
+  else post("find", { text: "" }).catch(() => {});
 }
 
-function duplicateCheck(columns, results) {
-  const inputs = columns.map(() => h("input"));
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    const record = Object.fromEntries(columns.map((name, at) => [name, inputs[at].value]));
-    try {
-      const { hits } = await post("search", { record });
-      fill(results, resultCard(hits, "No stored record is a plausible match."));
-      results.scrollIntoView({ block: "nearest" });
-    } catch (error) {
-      toast(error.message);
-    }
-  };
-  return card("Is this a duplicate?", "Scored as a new record would be. Nothing is stored.",
-    h("form", { onsubmit },
-      h("div.fields", columns.map((name, at) => h("label", h("span.muted", name), inputs[at]))),
-      h("button", "Check")));
+async function showResults(results, query, within, signal) {
+  const offset = PAGE * (Math.max(1, parseInt(query.get("page")) || 1) - 1);
+  const scope = within.map((name) => [name, query.get(`within.${name}`)]).filter(([, value]) => value);
+  const request = { text: query.get("q"), within: Object.fromEntries(scope), offset, limit: PAGE };
+  fill(results, h("p.loading", "Searching…"));
+  while (!signal.aborted) {
+    const findings = await post("find", request).catch((error) => {
+      if (error.status !== 400) throw error;
+      fill(results, h("p.warning", error.message));
+    });
+    if (!findings) return;
+    const { total, unindexed } = findings;
+    fill(results,
+      unindexed > 0 && h("p.warning",
+        `The search index is being built: ${plural(unindexed, "record")} still to search.`),
+      total
+        ? resultCard(findings, offset, query)
+        : !unindexed && h("section.card", notice("Nothing found", "No record has all of these words. Try fewer.")));
+    if (!unindexed) return;
+    await pause(1000);
+  }
 }
 
-function resultCard(items, advice) {
-  if (!items.length) return h("section.card", notice("Nothing found", advice));
-  const scored = "score" in items[0];
-  const rows = items.map(({ record, entity_id, score }) => [
-    recordLink(record.key), entityLink(entity_id), Object.values(record.values).join(" · "),
-    ...(scored ? [scoreTag(score)] : []),
+function resultCard({ found, total, exact }, offset, query) {
+  const rows = found.map(({ record, entity_id, is_exact }) => [
+    [recordLink(record.key), !is_exact && h("span.tag", "similar")],
+    entity_id ? entityLink(entity_id) : h("span.absent", "not matched yet"),
+    valuesOf(record),
   ]);
-  const columns = ["Record", "Entity", "Values", ...(scored ? ["Score"] : [])];
-  return card(plural(items.length, "record"), "Best first", table(columns, rows));
+  const page = offset / PAGE + 1;
+  const last = Math.ceil(total / PAGE);
+  const turn = (label, to) => Object.assign(
+    button("", label, () => (location.hash = route("search", { ...Object.fromEntries(query), page: to }))),
+    { disabled: to < 1 || to > last });
+  const note = exact < total ? `${count(exact)} exact, then ${count(total - exact)} similar` : "";
+  return card(plural(total, "record"), note,
+    table(["Record", "Entity", "Values"], rows),
+    (last > 1 || page > 1) && h("div.line.footer.pages",
+      turn("Previous", Math.min(page - 1, last)),
+      h("span.muted", `Page ${count(page)} of ${count(last)}`),
+      turn("Next", page + 1)));
 }

@@ -1,0 +1,60 @@
+"""`search`: by some words, or by a whole record."""
+
+from pathlib import Path
+
+import click
+
+from stream_er.cli.stores import open_store, print_json, say, store_options
+
+
+def _by_column(values: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in value for value in values):
+        raise click.UsageError("write each value as COLUMN=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
+@click.command()
+@click.argument("terms", nargs=-1, required=True, metavar="(WORD... | COLUMN=VALUE...)")
+@click.option(
+    "--within",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    help="For words: the value to search within, if the store has that rule.",
+)
+@click.option("--offset", type=click.IntRange(0), help="For words: skip this many records.")
+@click.option("--limit", type=click.IntRange(0), help="For words: show this many.  [default: 50]")
+@store_options
+def search(
+    terms: tuple[str, ...],
+    within: tuple[str, ...],
+    offset: int | None,
+    limit: int | None,
+    state: Path,
+    settings_file: Path | None,
+    events_file: Path | None,
+) -> None:
+    """Find stored records, as JSON.
+
+    Given words, it shows the records that have them all, allowing for typos. Given values by
+    column, it shows those that may be duplicates of that record. Nothing is added.
+    """
+    from stream_er.search.finding import PAGE, TextSearch
+    from stream_er.search.local import find_without_engine
+    from stream_er.settings import load_settings
+
+    settings = load_settings(settings_file)
+    if any("=" in term for term in terms):
+        row = _by_column(terms)
+        if within or offset is not None or limit is not None:
+            raise click.UsageError("--within, --offset and --limit are for a search by words")
+        with open_store(state, settings, events_file, create=False) as store:
+            return print_json(store.search(row))
+    text, tenant = " ".join(terms), _by_column(within)
+    offset, limit = offset or 0, PAGE if limit is None else limit
+    findings = find_without_engine(state, settings.input, TextSearch(text, tenant, offset, limit))
+    if findings is None:
+        with open_store(state, settings, events_file, create=False) as store:
+            findings = store.find(text, within=tenant, offset=offset, limit=limit)
+    print_json(findings)
+    if (end := offset + len(findings.found)) < findings.total:
+        say(f"{len(findings.found):,} of {findings.total:,} records. --offset {end} shows more.")
