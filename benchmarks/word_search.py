@@ -2,7 +2,7 @@
 
     python -m benchmarks.word_search RECORDS.csv STATE
 
-RECORDS.csv is from `make_people.py`, and STATE is its `resolve`. The store is copied first.
+RECORDS.csv is from `make_people.py`, and STATE is its `resolve`. Each part works on a copy of that.
 """
 
 import argparse
@@ -11,79 +11,106 @@ import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from benchmarks import measuring
-from benchmarks.measuring import measured, percentile, seconds_of
+from benchmarks.measuring import cpu_seconds, measured, percentile
 from benchmarks.speed.people import Row, read_csv
 from stream_er import Deduplicator
 from stream_er.storage.search_folder import search_folder
 from tests.web.harness import Client
 
-
-def report(what: str, seconds: Iterable[float]) -> None:
-    times = [1000 * item for item in seconds]
-    spread = f"median {percentile(times, 50):.1f} ms, 99% within {percentile(times, 99):.1f} ms"
-    print(f"{what}: {spread}, longest {max(times):.1f} ms, of {len(times):,}", flush=True)
+_SEARCHES = 5000
 
 
-def with_typos(row: Row, dice: random.Random) -> str:
-    names = row["first_name"], row["surname"]
-    cuts = (dice.randrange(len(name)) for name in names)
-    return " ".join(name[:at] + name[at + 1 :] for name, at in zip(names, cuts, strict=True))
+class Requests:
+    """Each one's time at the client, and the CPU time that the server and its child spend."""
+
+    def __init__(self, api: Client, pid: int) -> None:
+        self._api, self._pid = api, pid
+        self._costs: list[tuple[float, float]] = []
+
+    def __len__(self) -> int:
+        return len(self._costs)
+
+    def post(self, path: str, **body: Any) -> Any:
+        cpu, started = cpu_seconds(self._pid), time.perf_counter()
+        answer = self._api.post(path, **body)
+        self._costs.append((time.perf_counter() - started, cpu_seconds(self._pid) - cpu))
+        return answer
+
+    def report(self, what: str) -> None:
+        wall, cpu = (
+            " / ".join(f"{1000 * percentile(costs, percent):.1f}" for percent in (50, 99))
+            for costs in zip(*self._costs, strict=True)
+        )
+        print(f"{what}, {len(self):,} times: median / 99% {wall} ms, {cpu} CPU-ms", flush=True)
+        self._costs.clear()
 
 
-def on_server(api: Client, pid: int, rows: list[Row], count: int) -> None:
-    def find(text: str) -> dict:
-        return api.post("/api/find", text=text)
+def speed(state: Path, rows: list[Row]) -> None:
+    command = [sys.executable, "-m", "stream_er", "serve", "--state", state, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(word for line in server.stderr for word in line.split() if "http://" in word)
+            _build(Client(url), server.pid, rows)
+            _search(Client(url), server.pid, rows)
+        finally:
+            server.terminate()
+    size = sum(file.stat().st_size for file in search_folder(state).iterdir())
+    cold = measuring.stream_er("search", "smith", "--state", state).cost
+    print(f"The index: {size / 1e6:.0f} MB\nThe command, from a cold process: {cold}")
 
-    def update(row: Row) -> None:
-        api.post("/api/records", records=[row | {"phone": str(dice.randrange(10**10))}])
 
-    def arrivals(name: str, goes_on: Callable[[int], bool]) -> list[float]:
-        """The time of each, for copies of stored records under the source `name`."""
-        times: list[float] = []
-        while goes_on(len(times)):
-            row = dice.choice(rows) | {"source": name, "id": str(len(times))}
-            times.append(seconds_of(lambda row=row: api.post("/api/records", records=[row])))
+def _build(api: Client, pid: int, rows: list[Row]) -> None:
+    dice, timed = random.Random(1), Requests(api, pid)
+
+    def add_while(source: str, goes_on: Callable[[], bool]) -> None:
+        while goes_on():
+            copy = dice.choice(rows) | {"source": source, "id": str(len(timed))}
+            timed.post("/api/records", records=[copy])
             time.sleep(0.02)
-        return times
+        timed.report(f"Adding a record {source} the build")
 
-    dice = random.Random(1)
-    report("Adding a record, with no index", arrivals("before", lambda done: done < 500))
+    add_while("before", lambda: len(timed) < 1000)
     with measured(pid) as cost, ThreadPoolExecutor(1) as thread:
         build = thread.submit(api.find, "")
-        meanwhile = arrivals("meanwhile", lambda done: not build.done())
-    print(f"Building the index, with those arrivals: {cost.cpu:.1f} CPU-s, {cost.wall:.1f} s")
-    report("Adding a record, during the build", meanwhile)
-
-    named = [row for row in rows if min(len(row["first_name"]), len(row["surname"])) > 2]
-    sample = dice.sample([row for row in rows if row["surname"]], count)
-    report("A record's surname", [seconds_of(find, row["surname"]) for row in sample])
-    report("All its values", [seconds_of(find, _all_values(row)) for row in sample[: count // 10]])
-    times, hits = [], 0
-    for row in dice.sample(named, count // 5):
-        started = time.perf_counter()
-        page = find(with_typos(row, dice))["found"]
-        times.append(time.perf_counter() - started)
-        hits += any(found["record"]["key"]["id"] == row["id"] for found in page)
-    report(f"Both names less a letter each ({hits / len(times):.1%} on the first page)", times)
-    times = []
-    for row in sample[: count // 10]:
-        update(row)
-        times.append(seconds_of(find, row["surname"]))
-    report("Its surname, right after it is updated", times)
+        add_while("during", lambda: not build.done())
+    print(f"The build, with those additions: {cost.cpu:.1f} CPU-s, {cost.wall:.1f} s")
 
 
-def _all_values(row: Row) -> str:
-    return " ".join(text for column, text in row.items() if column not in ("id", "source"))
+def _search(api: Client, pid: int, rows: list[Row]) -> None:
+    dice, timed = random.Random(2), Requests(api, pid)
+    sample = dice.choices([row for row in rows if row["surname"]], k=_SEARCHES)
+    for row in sample:
+        timed.post("/api/find", text=row["surname"])
+    timed.report("A record's surname")
+
+    for row in sample[:500]:
+        timed.post("/api/find", text=" ".join(_values(row)))
+    timed.report("All its values")
+
+    hits = 0
+    for row in [r for r in sample if min(len(r["first_name"]), len(r["surname"])) > 2][:1000]:
+        cuts = [(name, dice.randrange(len(name))) for name in (row["first_name"], row["surname"])]
+        page = timed.post("/api/find", text=" ".join(n[:at] + n[at + 1 :] for n, at in cuts))
+        hits += any(found["record"]["key"]["id"] == row["id"] for found in page["found"])
+    timed.report(f"Both names less a letter each (on the first page: {hits / len(timed):.1%})")
+
+    for row in sample[:500]:
+        api.post("/api/records", records=[row | {"phone": str(dice.randrange(10**10))}])
+        timed.post("/api/find", text=row["surname"])
+    timed.report("Its surname, right after it is updated")
 
 
-def check_every_record(state: Path, rows: list[Row]) -> None:
+def recall(state: Path, rows: list[Row]) -> None:
+    """Each surname gets a page with room only for the records that have it as some value."""
+    room = Counter(value for row in rows for value in {v.replace(" ", "") for v in _values(row)})
     holders = defaultdict(set)
     for row in rows:
         if row["surname"]:
@@ -91,34 +118,31 @@ def check_every_record(state: Path, rows: list[Row]) -> None:
     missed = 0
     with Deduplicator(state) as store:
         for surname, ids in holders.items():
-            exact = store.find(surname, limit=0).exact
-            missed += len(ids - {f.record.key.id for f in store.find(surname, limit=exact).found})
+            page = store.find(surname, limit=room[surname]).found
+            missed += len(ids - {found.record.key.id for found in page})
     total = sum(map(len, holders.values()))
     print(f"Not found by their own surname: {missed} of {total:,} records, {len(holders):,} names")
 
 
+def _values(row: Row) -> list[str]:
+    return [text for column, text in row.items() if column not in ("id", "source")]
+
+
 def main() -> None:
+    parts = {part.__name__: part for part in (speed, recall)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("records", type=Path)
     parser.add_argument("state", type=Path)
-    parser.add_argument("--searches", type=int, default=5000)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     rows = list(read_csv(options.records))
-    print(measuring.machine())
-    with TemporaryDirectory() as folder:
-        ignored = shutil.ignore_patterns(search_folder(options.state).name)
-        state = shutil.copytree(options.state, Path(folder, "state"), ignore=ignored)
-        command = [sys.executable, "-m", "stream_er", "serve", "--state", state, "--port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                url = next(w for line in server.stderr for w in line.split() if "http://" in w)
-                on_server(Client(url), server.pid, rows, options.searches)
-            finally:
-                server.terminate()
-        size = sum(file.stat().st_size for file in search_folder(state).iterdir())
-        cold = measuring.stream_er("search", rows[0]["surname"] or "smith", "--state", state).cost
-        print(f"The index: {size / 1e6:.0f} MB\nThe command, from a cold process: {cold}")
-        check_every_record(state, rows)
+    no_index = shutil.ignore_patterns(search_folder(options.state).name)
+    for name in options.parts:
+        print(measuring.machine(), flush=True)
+        with TemporaryDirectory() as folder:
+            parts[name](
+                shutil.copytree(options.state, Path(folder, "state"), ignore=no_index), rows
+            )
 
 
 if __name__ == "__main__":
