@@ -7,8 +7,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from stream_er import Deduplicator
 from stream_er.errors import StoreError
+from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.storage import Store
+from stream_er.storage.search_folder import search_folder
 
 RESOLVE = "resolve people.csv --state s --out out.csv"
 
@@ -76,3 +79,12 @@ def test_a_failed_export_names_the_file(run, command):
     run(RESOLVE)
     said = run(f"{command} --state s --out /dev/full", status=1).stderr
     assert said == "Error: /dev/full: No space left on device\n"
+
+
+def test_a_search_index_that_found_no_room_is_removed_and_made_later(tmp_path):
+    with Deduplicator(tmp_path, Settings(model=ModelSettings(pinned=True))) as store:
+        store.add([{"id": n, "name": f"alpaca {n**9}"} for n in range(500)])
+        with files_limited_to(3000), pytest.raises(StoreError, match="search index"):
+            store.find("alpaca")
+        assert not search_folder(tmp_path).exists()
+        assert store.find("alpaca").total == 500

@@ -7,6 +7,9 @@ import signal
 from playwright.sync_api import expect
 
 from stream_er import Deduplicator, Rules
+from stream_er.records.tables import InputSettings
+from stream_er.search.finding import TextSearch
+from stream_er.search.local import find_without_engine
 from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.storage.search_folder import remove_search_folder, search_folder
 from stream_er.web import indexing
@@ -26,11 +29,16 @@ def test_the_index_follows_writes_through_a_kill_and_a_purge(state, monkeypatch)
         return children[-1]
 
     monkeypatch.setattr(asyncio, "create_subprocess_exec", noting)
+    monkeypatch.setattr(indexing, "_FOLLOW_SECONDS", 0.1)
     with served(state, {"pinned": True}) as api:
         api.add(ADA, "1", "2")
         assert not children and not search_folder(state).exists()
         assert api.find("quarrington") == ["1", "2"]
         api.add(ADA | {"surname": "Ziggurat", "email": ""}, "1")
+        # It keeps up unasked.
+        assert until(
+            lambda: find_without_engine(state, InputSettings(), TextSearch("zigurat"))
+        ).total
         assert api.find("quarrington") == ["2"] and api.find("ziggurat") == ["1"]
         os.kill(children[0].pid, signal.SIGKILL)
         api.send("DELETE", "/api/records?source=web&id=2")
@@ -45,7 +53,7 @@ def test_the_index_follows_writes_through_a_kill_and_a_purge(state, monkeypatch)
 def test_a_search_during_the_build_says_so_and_keeps_to_its_tenant(tmp_path, browser, monkeypatch):
     with Deduplicator(tmp_path, Settings(model=ModelSettings(pinned=True))) as store:
         rows = [key(name) | ADA | {"tenant": name} for name in ("north", "south")]
-        store.add(rows, rules=Rules(within={"tenant"}))
+        store.add([*rows, key("none") | ADA], rules=Rules(within={"tenant"}))
     is_held, send = [True], indexing.Indexer._send
 
     async def held(*arguments):
@@ -58,8 +66,12 @@ def test_a_search_during_the_build_says_so_and_keeps_to_its_tenant(tmp_path, bro
         expect(page.get_by_text("searched within one value of 'tenant'")).to_be_visible()
         page.get_by_label("Within tenant").fill("North")
         page.keyboard.press("Enter")
-        expect(page.get_by_text("2 records still to search")).to_be_visible()
+        expect(page.get_by_text("3 records still to search")).to_be_visible()
         expect(page.get_by_text("Nothing found")).to_have_count(0)
         is_held.clear()
         expect(page.locator(".results a[href*=source]")).to_have_text(["web:north"])
         expect(page.locator(".warning")).to_have_count(0)
+        page.get_by_label("Within tenant").fill("")
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="the records that have none").click()
+        expect(page.locator(".results a[href*=source]")).to_have_text(["web:none"])

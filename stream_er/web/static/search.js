@@ -45,13 +45,16 @@ export async function searchPage(root, query, signal) {
 
 async function showResults(results, query, within, signal) {
   const offset = PAGE * (Math.max(1, parseInt(query.get("page")) || 1) - 1);
-  const scope = within.map((name) => [name, query.get(`within.${name}`)]).filter(([, value]) => value);
+  const scope = within.map((name) => [name, query.get(`within.${name}`) ?? ""])
+    .filter(([, value]) => value || query.has("blank"));
   const request = { text: query.get("q"), within: Object.fromEntries(scope), offset, limit: PAGE };
   fill(results, h("p.loading", "Searching…"));
   while (!signal.aborted) {
     const findings = await post("find", request).catch((error) => {
       if (error.status !== 400) throw error;
-      fill(results, h("p.warning", error.message));
+      const href = route("search", [...query, ["blank", ""]]);
+      fill(results, h("p.warning", error.message,
+        scope.length < within.length && [", or ", h("a", { href }, "search the records that have none")]));
     });
     if (!findings) return;
     const { total, unindexed } = findings;
