@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,13 +23,13 @@ KAFKA_VERSION = "4.1.1"
 HOST = "127.0.0.1"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "stream-er"
 
-_LIBRARIES = [
-    ("org.apache.kafka", "kafka_2.13", KAFKA_VERSION),
+_KAFKA = [("org.apache.kafka", "kafka_2.13", KAFKA_VERSION)]
+_LOGGING = [
     ("org.apache.logging.log4j", "log4j-slf4j-impl", "2.24.3"),
     ("org.apache.logging.log4j", "log4j-core", "2.24.3"),
 ]
 _COPY_LIBRARIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-_JAVA_OPTIONS = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
+JAVA_OPTIONS = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
 _ONE_NODE = {
     "process.roles": "broker,controller",
     "node.id": "1",
@@ -54,16 +54,18 @@ def missing_tools() -> list[str]:
     return [tool for tool in ("java", "mvn") if shutil.which(tool) is None]
 
 
-def fetch() -> Path:
-    """The folder of Kafka's jars."""
-    jars = CACHE / f"kafka-{KAFKA_VERSION}"
+def fetch(
+    folder: str = f"kafka-{KAFKA_VERSION}", libraries: Sequence[tuple[str, str, str]] = _KAFKA
+) -> Path:
+    """The folder of these libraries' jars, with all that they depend on."""
+    jars = CACHE / folder
     if jars.is_dir():
         return jars
     CACHE.mkdir(parents=True, exist_ok=True)
     dependencies = "".join(
         f"<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId>"
         f"<version>{version}</version></dependency>"
-        for group, name, version in _LIBRARIES
+        for group, name, version in (*libraries, *_LOGGING)
     )
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         Path(scratch, "pom.xml").write_text(
@@ -86,7 +88,7 @@ def start(
         raise BrokerError(f"install {' and '.join(missing)} to run a broker")
     if _running_pid(directory) is not None:
         raise BrokerError(f"a broker is already running in {directory}")
-    java = ["java", *_JAVA_OPTIONS, "-cp", str(fetch() / "*")]
+    java = ["java", *JAVA_OPTIONS, "-cp", str(fetch() / "*")]
     free_port(port)
     overrides = {"log.dirs": str(directory.resolve() / "data"), **(overrides or {})}
     config = _write_config(directory, port, overrides)
@@ -164,7 +166,6 @@ def _config_path(directory: Path) -> Path:
 
 def _write_config(directory: Path, port: int, overrides: Mapping[str, str]) -> Path:
     controller = f"{HOST}:{free_port()}"
-    config = _config_path(directory)
     properties = {
         **_ONE_NODE,
         "listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{controller}",
@@ -173,8 +174,12 @@ def _write_config(directory: Path, port: int, overrides: Mapping[str, str]) -> P
         **overrides,
     }
     directory.mkdir(parents=True, exist_ok=True)
-    config.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
-    return config
+    return write_properties(_config_path(directory), properties)
+
+
+def write_properties(file: Path, properties: Mapping[str, object]) -> Path:
+    file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+    return file
 
 
 def _running_pid(directory: Path) -> int | None:

@@ -24,7 +24,7 @@ from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, usable
 from stream_er.queries import explaining, lookup, previews, reviews
 from stream_er.queries.columns import ColumnReading, read_columns
-from stream_er.records import Judgement, Label, RecordKey, Rules, to_record
+from stream_er.records import Judgement, Label, RecordKey, Rules
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
 from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, MadeIds, Rows, as_key
 from stream_er.search.finding import PAGE, Findings, TextSearch
@@ -252,14 +252,7 @@ class Deduplicator:
     def search(self, row: Mapping[str, Any], *, source: str = "search") -> list[lookup.Hit]:
         """The stored records that may be this one, best first. Nothing is inserted."""
         names = self.view.input_settings(self.settings.input)
-        record = to_record(
-            row,
-            default_source=source,
-            default_id=MadeIds.PENDING,
-            id_column=names.id_column,
-            source_column=names.source_column,
-        )
-        return lookup.search(self.scoring(), names.to_store(record))
+        return lookup.search(self.scoring(), names.read(row, source, MadeIds.PENDING))
 
     def find(
         self,

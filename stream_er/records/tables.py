@@ -45,6 +45,17 @@ class InputSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def drops(self, column: str) -> bool:
         return _is_among(column, self.drop)
 
+    def read(self, data: Mapping[Any, Any], source: str, default_id: str | None = None) -> Record:
+        """The record to store for one object. The arguments stand in for what it lacks."""
+        record = to_record(
+            data,
+            default_source=source,
+            default_id=default_id,
+            id_column=self.id_column,
+            source_column=self.source_column,
+        )
+        return self.to_store(record)
+
     def to_store(self, record: Record, id_column: str | None = None) -> Record:
         """The record as `drop` and `keep_id` have it."""
         if not (self.drop or self.keep_id):

@@ -11,13 +11,24 @@ _Count = Annotated[int, msgspec.Meta(ge=1)]
 _ColumnType = Literal[
     "plain", "date", "timestamp_ms", "timestamp_us", "timestamp_ns", "time_ms", "time_us", "time_ns"
 ]
+_Format = Literal[
+    "json",
+    "avro",
+    "protobuf",
+    "json_schema",
+    "debezium",
+    "debezium_avro",
+    "debezium_protobuf",
+    "debezium_json_schema",
+]
 
 
 class InputTopic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`[kafka.inputs.NAME]`: a topic of yours, whose records have the source NAME."""
 
     topic: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9._-]{1,249}\Z")]
-    format: Literal["json", "avro", "debezium", "debezium_avro"] = "json"
+    format: _Format = "json"
+    key_format: Literal["integer", "binary"] | None = None  # unset is text, JSON or the format's
     # Unset is the key for Debezium without an `id_field`, and otherwise the field.
     id_from: Literal["key", "field"] | None = None
     id_field: str | None = None  # unset is `input.id_column`
@@ -25,8 +36,10 @@ class InputTopic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     types: dict[str, _ColumnType] = {}
 
     @property
-    def is_avro(self) -> bool:
-        return self.format.endswith("avro")
+    def schema_kind(self) -> str | None:
+        """What the Schema Registry holds for it, if it needs one."""
+        kind = self.format.removeprefix("debezium_")
+        return None if kind in ("json", "debezium") else kind
 
     @property
     def is_debezium(self) -> bool:
@@ -74,5 +87,5 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError("an input needs a name, which is its records' source")
             if topics.count(item.topic) > 1:
                 raise ValueError(f"two inputs read the topic {item.topic}")
-            if item.is_avro and not self.schema_registry:
-                raise ValueError(f"the input {name} is Avro, so set kafka.schema_registry")
+            if item.schema_kind and not self.schema_registry:
+                raise ValueError(f"the input {name} is {item.format}, so set kafka.schema_registry")

@@ -1,4 +1,3 @@
-import os
 from contextlib import closing
 from functools import partial
 
@@ -6,7 +5,7 @@ import pytest
 
 from scripts import broker
 from tests.kafka import harness
-from tests.kafka.harness import Service
+from tests.kafka.harness import Service, require
 
 harness.environment = partial(harness.environment, web__port=0)  # each console on a free port
 
@@ -18,11 +17,8 @@ def broker_directory(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def brokers(broker_directory):
-    if missing := broker.missing_tools():
-        reason = f"the Kafka tests need {' and '.join(missing)} to start a broker"
-        if os.environ.get("CI"):
-            pytest.fail(reason)
-        pytest.skip(reason)
+    missing = broker.missing_tools()
+    require(not missing, f"the Kafka tests need {' and '.join(missing)} to start a broker")
     # Most brokers create any topic that a client asks after, so ours must not ask that way.
     properties = {"auto.create.topics.enable": "true"}
     for pause in ("cleaner.backoff", "retention.check.interval", "initial.task.delay"):

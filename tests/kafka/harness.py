@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pytest
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import RetriableError
 
@@ -24,6 +25,12 @@ from stream_er_agents.kafka.publishing import publish_records
 PATIENCE_SECONDS = 240
 _PROGRAM = ("-m", "stream_er")
 _T = TypeVar("_T")
+
+
+def require(found: object, reason: str) -> None:
+    """Without it the test is skipped, but in CI it fails."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def environment(**settings: object) -> dict[str, str]:
@@ -111,13 +118,13 @@ class Service:
         self.until(lambda: "Serving" in worker.output)
         return worker
 
-    def until(self, condition: Callable[[], _T]) -> _T:
+    def until(self, condition: Callable[[], _T], pause: float = 0.1) -> _T:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (result := condition()):
             worker = self.latest_worker
             assert worker is None or worker.process.poll() is None, worker.output
             assert time.monotonic() < deadline, [command.output for command in self.commands]
-            time.sleep(0.1)
+            time.sleep(pause)
         return result
 
     def create_topic(self, name: str) -> str:

@@ -96,7 +96,8 @@ def test_dead_letters_are_replayed_but_never_over_something_newer(service, recor
         service.send(topic, event, {"id": number})
 
     for number, name in enumerate(["Ada Byron", "Erased There", "Erased Here", "Replaced"]):
-        change(number, "c", name=name, birth_date=365)
+        change(number, "c", name=name, birth_date=365, bio="Long")
+    change(0, "u", name="Ada Byron", birth_date=365, bio="__debezium_unavailable_value")
     change(1, "d")
     change(3, "u", name="Grace Hopper")
     service.send(topic, b"\x1b[2Jnot JSON")
@@ -107,11 +108,11 @@ def test_dead_letters_are_replayed_but_never_over_something_newer(service, recor
     worker = service.worker(kafka__inputs=json.dumps(inputs), kafka__golden="true")
     service.settle(topic)
     assert set(service.entities()) == {grace}
-    counts = {"stream_er_dead_letters_total 6.0", "stream_er_skipped_messages_total 1.0"}
+    counts = {"stream_er_dead_letters_total 7.0", "stream_er_skipped_messages_total 1.0"}
     assert counts <= scraped(worker)
 
     listed = cli(service, "dead-letters", "list", "--topic", topic)
-    assert (len(listed.splitlines()), "Ada" in listed) == (5, False)
+    assert (len(listed.splitlines()), "Ada" in listed) == (6, False)
     assert "value: \\x1b[2Jnot JSON" in cli(service, "dead-letters", "list", "--values")
     assert "no dead letter 99" in cli(service, "dead-letters", "replay", "99", status=1)
 
@@ -120,15 +121,16 @@ def test_dead_letters_are_replayed_but_never_over_something_newer(service, recor
         service.settle()
         return output
 
-    assert "Replayed 0 of 5" in replay("--topic", topic)
+    assert "Replayed 0 of 6" in replay("--topic", topic)
     inputs["crm"]["types"] = {"birth_date": "date"}
     ends = service.end_offsets(topic)
-    assert "Would replay 1 of 5" in replay("--topic", topic, "--dry-run")
-    assert replay("--topic", topic).count("has taken its place") == 3
+    assert "Would replay 1 of 6" in replay("--topic", topic, "--dry-run")
+    assert replay("--topic", topic).count("has taken its place") == 4
     assert set(service.entities()) == {ada, grace}
-    assert "Replayed 1 of 6" in replay()  # only the label, which now knows both records
+    assert "Replayed 1 of 7" in replay()  # only the label, which now knows both records
     [golden] = service.golden().values()
     assert (golden["size"], "1971-01-01" in golden["values"].values()) == (2, True)
+    assert golden["values"]["bio"] == "Long"
     assert service.end_offsets(topic) == ends
 
     hostile = copy_of(records[0], "\x1b]0;title\x07\x9b\u202e")
@@ -141,7 +143,7 @@ def test_dead_letters_are_replayed_but_never_over_something_newer(service, recor
     assert json.loads(as_json)["event"] == "match"
 
     status = cli(service, "status")
-    assert re.search(r"Records +4\n", status) and re.search(r"Dead letters +6\n", status)
+    assert re.search(r"Records +4\n", status) and re.search(r"Dead letters +7\n", status)
     assert "no worker has run" in cli(service, "status", prefix="mistyped", status=1)
     assert not [name for name in service.admin.list_topics() if name.startswith("mistyped")]
 
@@ -180,7 +182,8 @@ def test_metrics_count_records_and_not_those_sent_through_the_log_again(records)
     before, (a, b, c) = values(), (record.key for record in records[:3])
     puts = [Put(record, n, origin=("s", n + 1)) for n, record in enumerate(records[:3])]
     applied = BatchMetrics()
-    applied.add(Span("s", 0, 5, [*puts], skipped=[0, 4]).starting_at(2))
+    applied.add(span := Span("s", 0, 5, [*puts], skipped=[0, 4]).starting_at(2))
+    applied.add_entries(span.entries)
     matches = [MatchEvent(2, other, c, 1, "m", False) for other in (a, b)]
     applied.count([EntityEvent(1, "changed", [c], None, "e1", "m"), *matches])
     assert [now - then for now, then in zip(values(), before, strict=True)] == [*names.values()]

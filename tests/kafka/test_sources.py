@@ -3,37 +3,25 @@
 import base64
 import json
 from decimal import Decimal
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.json_schema import JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.serialization import SerializationContext
 
 from stream_er.engine.log import Delete
 from stream_er.errors import InputError, SettingsError
 from stream_er.records import Record, RecordKey
-from stream_er.settings import Settings, load_settings
-from stream_er.settings.kafka import InputTopic, KafkaSettings
+from stream_er.settings import load_settings
 from stream_er_agents.errors import RegistryError
-from stream_er_agents.sources.decoders import Decoders
-from tests.kafka.registry import avro_record
+from tests.kafka.decoding import decode, event
+from tests.kafka.registry import avro_record, person_class
 
 SEVEN = RecordKey("crm", "7")
 KEY = {"id": 7}
-
-
-def decode(key, value, url=None, headers=(), **options):
-    kafka = KafkaSettings(inputs={"crm": InputTopic("t", **options)}, schema_registry=url)
-    decoders = Decoders(Settings(kafka=kafka))
-    key, value = (
-        part if part is None or isinstance(part, bytes) else json.dumps(part).encode()
-        for part in (key, value)
-    )
-    message = SimpleNamespace(key=key, value=value, offset=0, timestamp=1, headers=headers)
-    decoders.fetch_schemas(decoders.missing_schemas("t", [message]))
-    return decoders.by_topic["t"].decode(message, "s")
-
-
-def event(op, after=None, before=None):
-    return {"before": before, "after": after, "source": {"table": "people"}, "op": op}
+NO_LOOKUP = {"subject.name.strategy.type": "TOPIC"}
 
 
 def test_the_topic_is_the_source_whatever_the_value_says():
@@ -64,10 +52,12 @@ def test_a_key_gives_a_record_and_its_tombstone_one_id(key, record_id, kept):
         (None, event("d", before={"no": 7}), {"format": "debezium", "id_field": "no"}),
         (None, {"id": 7, "__deleted": "true"}, {}),
         (KEY, None, {}),
+        (KEY, b"null", {"format": "debezium"}),
     ],
 )
 def test_deletes(key, value, options):
-    assert decode(key, value, **options) == Delete(SEVEN, origin=("s", 0))
+    entry = decode(key, value, **options)
+    assert entry.key == SEVEN and (isinstance(entry, Delete) or entry.values is None)
 
 
 @pytest.mark.parametrize("value", [{"ts_ms": 5}, {"op": "m", "message": {"prefix": "p"}}])
@@ -79,6 +69,10 @@ def test_heartbeats_and_log_messages_are_about_no_record(value):
     ("kind", "name", "value", "text"),
     [
         ("int32", "io.debezium.time.Date", -1, "1969-12-31"),
+        ("int32", "io.debezium.time.Date", -2147472692, "infinity"),
+        ("int32", "io.debezium.time.Date", -625821272, "-infinity"),
+        ("int32", "io.debezium.time.Date", -735160, "-043-03-15"),
+        ("int64", "io.debezium.time.MicroTimestamp", 568971820800000000, "20000-01-01"),
         ("int32", "org.apache.kafka.connect.data.Date", 365, "1971-01-01"),
         ("int64", "io.debezium.time.Timestamp", 1529476623000, "2018-06-20T06:37:03"),
         ("int64", "io.debezium.time.MicroTimestamp", 86400 * 10**6, "1970-01-02"),
@@ -95,7 +89,7 @@ def test_logical_types(kind, name, value, text):
     column = {"field": "x", "type": kind, "name": name, "parameters": {"scale": "2"}}
     after = {"field": "after", "type": "struct", "fields": [column]}
     wrapped = {"schema": {"type": "struct", "fields": [after]}, "payload": event("c", {"x": value})}
-    assert decode(KEY, wrapped, format="debezium").record.values == {"x": text}
+    assert decode(KEY, wrapped, format="debezium").values == {"x": text}
 
 
 def test_the_wrapper_comes_off_json_that_is_not_strict():
@@ -105,24 +99,84 @@ def test_the_wrapper_comes_off_json_that_is_not_strict():
 
 def test_a_value_that_an_update_left_out_comes_from_before():
     update = event("u", {"bio": "__debezium_unavailable_value"}, {"bio": "Long"})
-    assert decode(KEY, update, format="debezium").record.values == {"bio": "Long"}
+    assert decode(KEY, update, format="debezium").values == {"bio": "Long"}
 
 
 DEBEZIUM = {"format": "debezium"}
+UNAVAILABLE = "__debezium_unavailable_value"
+
+
+@pytest.mark.parametrize(
+    "placeholder",
+    [
+        UNAVAILABLE.encode().hex(),
+        base64.b64encode(UNAVAILABLE.encode()).decode(),
+        [UNAVAILABLE],
+        list(UNAVAILABLE.encode()),
+        ["b68a35a7-17ad-35b3-af2a-ae46edb4545a"],
+        {UNAVAILABLE: UNAVAILABLE},
+        json.dumps({UNAVAILABLE: UNAVAILABLE}, separators=(",", ":")),
+    ],
+)
+def test_each_type_has_its_own_placeholder(placeholder):
+    change = decode(KEY, event("u", {"name": "Ada", "x": placeholder}), **DEBEZIUM)
+    assert (change.values, change.kept) == ({"name": "Ada"}, ("x",))
+
+
+@pytest.mark.parametrize("options", [{}, DEBEZIUM])
+@pytest.mark.parametrize("added", [{}, {"__op": "u", "__source_ts_ms": 5, "__deleted": "false"}])
+def test_a_flattened_row_is_read_as_its_envelope_is(options, added):
+    row = {"id": 7, "bio": UNAVAILABLE, "born": 3650, "birth_year": 1979, "more": '{"a": [1, 2]}'}
+    change = decode(KEY, row | added, types={"born": "date"}, **options)
+    assert (change.key, change.kept) == (SEVEN, ("bio",))
+    assert change.values == {"born": "1979-12-30", "birth_year": "1979", "more.a": "1, 2"}
+
+
+def test_a_document_stays_text_if_it_is_declared_plain_or_is_too_large_to_take_apart():
+    wide, deep = json.dumps(dict.fromkeys(range(3000), 1)), "[" * 40 + "1" + "]" * 40
+    row = {"wide": wide, "deep": deep, "plain": '{"a": 1}', "note": "[sic] no document"}
+    assert decode(KEY, event("c", dict(row)), types={"plain": "plain"}, **DEBEZIUM).values == row
+
+
+@pytest.mark.parametrize("options", [DEBEZIUM, DEBEZIUM | {"id_field": "id"}])
+def test_a_key_of_oracles_number_type_needs_no_schema(options):
+    key = {"ID": {"scale": 0, "value": "Bw=="}}
+    change = decode(key, event("c", key | {"NAME": "Ada"}), **options)
+    assert (change.key, change.values) == (SEVEN, {"NAME": "Ada"})
+    assert decode(key, None, **options).key == SEVEN
+
+
+@pytest.mark.parametrize(
+    ("key", "is_kept"),
+    [
+        ({"email": "ada@example.org"}, True),
+        ({"login": "ada@example.org"}, True),
+        ({"ssn": "078-05-1120"}, True),
+        ({"customer_id": "7"}, False),
+        ({"login": "ada"}, False),
+    ],
+)
+def test_a_natural_key_is_evidence_and_a_serial_one_is_not(key, is_kept):
+    expected = {"city": "Leeds"} | (key if is_kept else {})
+    row, [column] = key | {"city": "Leeds"}, key
+    assert decode(key, event("c", row), **DEBEZIUM).values == expected
+    assert decode(None, row, id_field=column).record.values == expected
 
 
 @pytest.mark.parametrize(
     ("key", "value", "options", "reason"),
     [
         (None, event("t"), DEBEZIUM, "truncated"),
-        (KEY, {"id": 7, "name": "Zeb"}, DEBEZIUM, "not a Debezium change event"),
+        (KEY, {"name": "Zeb"}, DEBEZIUM, "not a Debezium change event"),
+        (KEY, KEY | {"ddl": "Zeb", "source": {}}, DEBEZIUM, "not a Debezium change event"),
+        (KEY, KEY | {"birth_date": 3650, "__op": "c"}, {}, "under the input's types"),
+        (KEY, KEY | {"no": 0, "__deleted": "true"}, {"id_field": "no"}, "does not say its 'no'"),
+        (b"\0\0\7", {"name": "Zeb"}, {"id_from": "key", "key_format": "integer"}, "no integer"),
         (KEY, event("c", '{"name": "Zeb"}'), DEBEZIUM, "holds no row"),
         (None, event("c", {"name": "Zeb"}), DEBEZIUM, "key is absent"),
         (KEY, event("c", {"birth_date": 3650}), DEBEZIUM, "under the input's types"),
         (KEY, event("c", {"x": 10**12}), DEBEZIUM | {"types": {"x": "date"}}, "does not fit"),
-        (KEY, event("u", {"bio": "__debezium_unavailable_value"}), DEBEZIUM, "REPLICA IDENTITY"),
-        (KEY, event("u", {"no": 2}, {"no": 1}), DEBEZIUM | {"id_field": "no"}, "changes 'no'"),
-        (KEY, event("d", before=KEY), DEBEZIUM | {"id_field": "no"}, "does not say its 'no'"),
+        (None, event("d", before=KEY), DEBEZIUM | {"id_field": "no"}, "does not say its 'no'"),
         (KEY, {"schema": {"fields": 3}, "payload": {}}, DEBEZIUM, "not one of Kafka Connect's"),
         (KEY, event("c", {"id": 7}), {"id_from": "key"}, "set the input's format"),
         (KEY, b"\0\0\0\0\1\2", {}, "if this is Avro"),
@@ -145,6 +199,52 @@ def test_avro_with_a_reference_a_decimal_and_a_plain_key(registry):
     assert put.record == Record(SEVEN, {"home.since": "1970-01-02", "price": "12.5"})
 
 
+@pytest.mark.parametrize("number", [7, 2**24 + 2, 2**55, 2**56 - 1])
+def test_a_binary_key_is_no_schema_id(registry, number):
+    """From 2**55 on, its second to fifth bytes are no id that the registry can even look for."""
+    key, value = number.to_bytes(8), registry.serializer(avro_record("Row", id="int"))(KEY)
+    avro = partial(decode, key, url=registry.url, format="avro")
+    assert avro(value).record.key == SEVEN
+    assert avro(value, id_from="key", key_format="integer").record.key.id == str(number)
+    assert avro(None, id_from="key", key_format="binary").key.id == key.hex()
+    assert set(registry.paths) == {"/schemas/ids/1"}
+    with pytest.raises(InputError):
+        avro(value, id_from="key")
+    with pytest.raises(InputError):
+        decode(None, key, registry.url, format="avro")
+
+
+def test_protobuf_as_confluents_serializer_writes_it(registry):
+    Person = person_class()
+    person = Person(id=0, name="Ada", tags=["a", "b"], tier=1, labels={"team": "x"})
+    person.home.city = "Leeds"
+    person.born.year, person.born.month, person.born.day = 1815, 12, 10
+    person.seen.FromSeconds(86460)
+    person.phone.value = "555"
+    serialize = ProtobufSerializer(Person, SchemaRegistryClient({"url": registry.url}), NO_LOOKUP)
+    value = serialize(person, SerializationContext("t", "value"))
+    assert decode(None, value, registry.url, format="protobuf").record == Record(
+        RecordKey("crm", "0"),
+        {
+            **{"name": "Ada", "tags": "a, b", "tier": "GOLD", "labels.team": "x", "phone": "555"},
+            **{"home.city": "Leeds", "born": "1815-12-10", "seen": "1970-01-02T00:01:00"},
+        },
+    )
+    with pytest.raises(InputError, match="does not fit"):
+        decode(None, value[:-1], registry.url, format="protobuf")
+
+
+def test_json_schema_as_confluents_serializer_writes_it(registry):
+    schema = json.dumps({"title": "Row", "type": "object"})
+    serialize = JSONSerializer(schema, SchemaRegistryClient({"url": registry.url}), conf=NO_LOOKUP)
+    key, value = (
+        serialize(data, SerializationContext("t", part))
+        for part, data in {"key": KEY, "value": event("c", {"id": 7, "name": "Ada"})}.items()
+    )
+    change = decode(key, value, registry.url, format="debezium_json_schema")
+    assert (change.key, change.values) == (SEVEN, {"name": "Ada"})
+
+
 def test_the_registry_gets_the_credentials_in_its_url(registry):
     value = registry.serializer(avro_record("Row", id="int"))(KEY)
     decode(None, value, registry.url.replace("//", "//ada:secret@"), format="avro")
@@ -159,7 +259,7 @@ def test_bad_avro_is_refused(registry):
         (good + b"\0", "does not fit"),
         (b'{"id": 7}', "has no schema id"),
         (b"\0\0\0\0\x09\0", "has no schema 9"),
-        (b"\0\0\0\0\x08\0", "not an Avro schema"),
+        (b"\0\0\0\0\x08\0", "cannot be read as PROTOBUF"),
     ]:
         with pytest.raises(InputError, match=reason):
             decode(None, value, registry.url, format="avro")

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer
@@ -28,7 +29,9 @@ from stream_er_agents.kafka.log import Log, LogBatch
 from stream_er_agents.messages.checkpoint import Checkpoint, Summary
 from stream_er_agents.messages.frames import Frame, Rejection, Span, decode_frame
 from stream_er_agents.messages.outputs import Outputs
+from stream_er_agents.messages.rows import RowChange
 from stream_er_agents.messages.topics import Stream
+from stream_er_agents.sources.rows import TableRows
 
 logger = logging.getLogger("stream_er_agents.worker.resolver")  # the name that the docs give
 _T = TypeVar("_T")
@@ -64,6 +67,7 @@ class LogResolver:
         self._topics, self._thread = context.cluster.topics, context.threads.store
         golden_stream = context.cluster.stream(self._topics.golden)
         self._golden = GoldenPublisher(self._view, driver.store, self._settings, str(golden_stream))
+        self._rows = TableRows(self._view, driver.store, self._settings.input)
         self._checkpoint = Checkpoint.load(self._replica.store)
         web = self._settings.web
         self.alert_queue = AlertQueue(driver.store, is_used=web.enabled and bool(web.webhook_url))
@@ -169,7 +173,10 @@ class LogResolver:
         for payload in batch.frames:
             entries += self._admit(decode_frame(payload), outputs, counted)
         self._pipeline.begin_batch()
-        events = self._driver.stage(entries)
+        events: list[Event] = []
+        for run in self._rows.completed(entries, partial(self._reject, outputs)):
+            events += self._driver.stage(run)
+            counted.add_entries(run)
         self.alert_queue.stage(events)
         for event in events:
             outputs.add_event(event)
@@ -178,12 +185,15 @@ class LogResolver:
         self._checkpoint.positions[str(self._log.stream)] = batch.end
         return events
 
-    def _admit(self, frame: Frame, outputs: Outputs, counted: "BatchMetrics") -> list[Entry]:
+    def _admit(
+        self, frame: Frame, outputs: Outputs, counted: "BatchMetrics"
+    ) -> list[Entry | RowChange]:
         """A frame's entries, less those already settled and any that would jump over input."""
         if frame.term < self._checkpoint.log_term:
             return []  # from a worker that woke from a hang, and had yet to learn of its successor
         self._checkpoint.log_term = frame.term
-        positions, entries = self._checkpoint.positions, frame.controls
+        positions = self._checkpoint.positions
+        entries: list[Entry | RowChange] = [*frame.controls]
         for span in frame.spans:
             position = positions.get(span.stream, 0)
             if span.start > position:
@@ -199,6 +209,10 @@ class LogResolver:
                 self._report_rejections(span.stream, span.rejections)
             positions[span.stream] = span.end
         return entries
+
+    def _reject(self, outputs: Outputs, stream: str, offset: int, reason: str) -> None:
+        outputs.add_rejection(stream, rejection := Rejection(offset, reason))
+        self._report_rejections(stream, [rejection])
 
     def _report(self, event: Event) -> None:
         if isinstance(event, ModelEvent):
@@ -227,8 +241,10 @@ class BatchMetrics:
         self._skipped = 0
 
     def add(self, span: Span) -> None:
-        self._entries += span.entries
         self._skipped += len(span.skipped)
+
+    def add_entries(self, entries: list[Entry]) -> None:
+        self._entries += entries
 
     def count(self, events: Sequence[Event]) -> None:
         metrics.count_batch(self._entries, events)

@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from stream_er.engine.log import Delete
+from stream_er.engine.log import Delete, Put
 from stream_er.errors import InputError
+from stream_er.records import RecordKey
 from stream_er.settings import Settings
 from stream_er_agents.errors import explained
 from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.messages.labels import decode_label
+from stream_er_agents.messages.rows import RowChange, values_of
 from stream_er_agents.messages.topics import Stream
 from stream_er_agents.messages.wire import KeyValue, Received, decode_versioned
 from stream_er_agents.sources.decoders import Decoders
@@ -39,8 +41,7 @@ class DeadLetter(msgspec.Struct):
 
 class _Resend(NamedTuple):
     subject: Hashable  # the record, or the pair, that the message is about
-    topic: str
-    message: KeyValue
+    content: KeyValue | Put | Delete | RowChange  # a label goes as it is
     timestamp: int
 
 
@@ -57,7 +58,8 @@ class Replay:
 
     def __init__(self, cluster: Cluster, settings: Settings, letters: Sequence[DeadLetter]) -> None:
         self._cluster, self._decoders = cluster, Decoders(settings)
-        self._encode = RecordMessages(settings).encode
+        self._encode = RecordMessages(settings).encode_entry
+        self._keys: dict[tuple[str, str], RecordKey] = {}  # by source and primary key
         self.refusals = {
             letter.number: "its message is in no topic of records or labels" for letter in letters
         }
@@ -77,10 +79,13 @@ class Replay:
 
     def send(self) -> None:
         with explained("replay the messages"), closing(self._cluster.producer()) as producer:
-            deliveries = [
-                producer.send(resend.topic, resend.message[1], resend.message[0])
-                for _, _, resend in self._planned.values()
-            ]
+            deliveries, topics = [], self._cluster.topics
+            for _, _, (_, content, _) in self._planned.values():
+                if isinstance(content, tuple):
+                    deliveries.append(producer.send(topics.labels, content[1], content[0]))
+                else:
+                    (key, value), headers = self._encode(content)
+                    deliveries.append(producer.send(topics.records, value, key, headers))
             for delivery in deliveries:
                 delivery.get()
 
@@ -89,17 +94,36 @@ class Replay:
         for message in self._messages(stream, min(numbers)):
             number = numbers.get(message.offset)
             try:
-                resend = self._resend(stream, message)
+                resend = self._follow_row(self._resend(stream, message))
             except InputError as error:
                 if number is not None:
                     self.refusals[number] = f"it still cannot be used: {error}"
                 continue
+            number, resend = self._with_kept_values(number, resend, stream)
             self._drop_if_older(resend, stream, in_order=True)
             if number is not None and resend.subject in self._planned:
                 self.refusals[number] = _OVERTAKEN
             elif number is not None:
-                del self.refusals[number]
+                self.refusals.pop(number, None)
                 self._planned[resend.subject] = number, stream, resend
+
+    def _with_kept_values(
+        self, number: int | None, resend: _Resend, stream: Stream
+    ) -> tuple[int | None, _Resend]:
+        """A later update does not take the place of the values that it leaves out."""
+        change = resend.content
+        if not isinstance(change, RowChange) or resend.subject not in self._planned:
+            return number, resend
+        earlier_number, origin, (_, earlier, _) = self._planned[resend.subject]
+        if origin != stream or not change.kept or not isinstance(earlier, RowChange):
+            return number, resend
+        merged = msgspec.structs.replace(
+            change,
+            values=(change.values or {}) | values_of(change.kept, earlier.values or {}),
+            kept=tuple(column for column in change.kept if column in earlier.kept),
+            move=change.move or earlier.move,
+        )
+        return earlier_number if number is None else number, resend._replace(content=merged)
 
     def _drop_overtaken(self, stream: Stream) -> None:
         """Between partitions, only the timestamps can say. An earlier replay counts too."""
@@ -121,14 +145,25 @@ class Replay:
             yield from messages
 
     def _resend(self, stream: Stream, message: Received) -> _Resend:
-        topics, at = self._cluster.topics, message.timestamp
-        if stream.topic == topics.labels:
+        at = message.timestamp
+        if stream.topic == self._cluster.topics.labels:
             label = decode_label(message)
-            pair = label.left, label.right
-            return _Resend(pair, topics.labels, (message.key, message.value), at)
+            return _Resend((label.left, label.right), (message.key, message.value), at)
         entry = self._decoders.by_topic[stream.topic].decode(message, str(stream))
         if entry is None:
             raise InputError("it is about no record")
-        if isinstance(entry, Delete):
-            return _Resend(entry.key, topics.records, (msgspec.json.encode(entry.key), None), at)
-        return _Resend(entry.record.key, topics.records, self._encode(entry.record), at)
+        return _Resend(entry.record.key if isinstance(entry, Put) else entry.key, entry, at)
+
+    def _follow_row(self, resend: _Resend) -> _Resend:
+        """If the id is not the primary key, a later message may lack the id, or have another."""
+        change = resend.content
+        if not isinstance(change, RowChange) or not change.primary_key:
+            return resend
+        row = change.key.source, change.primary_key
+        former = self._keys.get(row, change.key)
+        key = self._keys[row] = change.key if change.key.id else former
+        if not key.id:
+            raise InputError("the delete does not say its id")
+        if former != key and not change.former_id and former in self._planned:
+            self.refusals[self._planned.pop(former)[0]] = _OVERTAKEN
+        return _Resend(key, msgspec.structs.replace(change, key=key), resend.timestamp)

@@ -127,7 +127,7 @@ _LAST_RETRY_SECONDS = 10
 
 
 class SchemaWaiter:
-    """Pauses a partition until the Avro schemas of its messages are fetched. The others go on."""
+    """Pauses a partition until the schemas of its messages are fetched. The others go on."""
 
     def __init__(self, consumer: AIOKafkaConsumer, decoders: Decoders) -> None:
         self._consumer = consumer

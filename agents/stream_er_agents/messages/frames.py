@@ -3,6 +3,7 @@
 import msgspec
 
 from stream_er.engine.log import Entry
+from stream_er_agents.messages.rows import RowChange
 
 
 class Rejection(msgspec.Struct):
@@ -20,7 +21,7 @@ class Span(msgspec.Struct):
     stream: str
     start: int
     end: int
-    entries: list[Entry] = []
+    entries: list[Entry | RowChange] = []
     rejections: list[Rejection] = []
     skipped: list[int] = []  # the offsets of messages about no record, such as heartbeats
 

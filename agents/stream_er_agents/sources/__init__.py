@@ -1,1 +1,1 @@
-"""Input messages as log entries: JSON, Avro and Debezium. See docs/guides/sources.md."""
+"""Input messages as log entries: JSON, Avro, Protobuf and Debezium. See docs/guides/sources.md."""

@@ -1,35 +1,69 @@
-"""Debezium's change events: what each one says about a row."""
+"""Debezium's messages, as envelopes or flattened: what each one says about a row."""
 
 import base64
+import hashlib
+import re
+import uuid
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from stream_er.errors import InputError
-from stream_er.values import Kind
-from stream_er.values.headers import read_header
+import msgspec
 
-# Stands in for a large value that an update left as it was.
-_UNAVAILABLE = "__debezium_unavailable_value"
-_AS_BYTES = _UNAVAILABLE.encode()
-_PLACEHOLDERS = (_UNAVAILABLE, [_UNAVAILABLE], _AS_BYTES, base64.b64encode(_AS_BYTES).decode())
+from stream_er.errors import InputError
+from stream_er.records.parsing import flatten
+from stream_er.values.headers import read_header
+from stream_er.values.kinds import DATE_KINDS
+from stream_er_agents.messages.wire import Received
+from stream_er_agents.sources.logical_types import UNAVAILABLE, UNAVAILABLE_NUMBERS, bare_decimal
+
+_BYTES = UNAVAILABLE.encode()
+_UUID = uuid.UUID(bytes=hashlib.md5(_BYTES, usedforsecurity=False).digest(), version=3)
+_SINGLE = (UNAVAILABLE, _BYTES, _BYTES.hex(), base64.b64encode(_BYTES).decode(), str(_UUID))
+# The placeholder takes the type of its column: text, bytes, hstore, or an array.
+_PLACEHOLDERS = (
+    *_SINGLE,
+    *([item] for item in _SINGLE),
+    UNAVAILABLE_NUMBERS,
+    {UNAVAILABLE: UNAVAILABLE},
+    f'{{"{UNAVAILABLE}":"{UNAVAILABLE}"}}',
+)
+_OWN_HEADERS = "__debezium."
+_OWN_FIELDS = "__"  # starts the names of the fields that flattening adds
+_ZERO = re.compile(r"[-0.]*|1970-01-01(T00:00:00(\.0+)?Z?)?")
+_MAX_DOCUMENT_FIELDS = 200
 
 Row = dict[str, Any]
 
 
-class RowChange(NamedTuple):
+class RowEvent(NamedTuple):
     before: Row  # often empty, or the key's columns alone
     after: Row | None  # `None` for a delete
+    is_insert: bool = False
+
+
+TOMBSTONE = RowEvent({}, None)
 
 
 def is_change_event(data: Row) -> bool:
     return "op" in data and ("after" in data or "before" in data) and "source" in data
 
 
-def read_change(event: Row) -> RowChange | None:
-    """`None` for a heartbeat or a message of the database's log, which are about no row."""
+def has_own_headers(message: Received) -> bool:
+    return any(name.startswith(_OWN_HEADERS) for name, _ in message.headers)
+
+
+def has_own_fields(row: Row, raw: bytes) -> bool:
+    return "__deleted" in row or "__op" in row or _BYTES in raw
+
+
+def is_about_no_row(data: Row) -> bool:
+    """A heartbeat, or a message of the database's log."""
+    return data.keys() == {"ts_ms"} or data.get("op") == "m" and "message" in data
+
+
+def read_envelope(event: Row) -> RowEvent:
     operation = event.get("op")
-    if operation == "m" or event.keys() == {"ts_ms"}:
-        return None
     if operation == "t":
         raise InputError("the table was truncated, and its records were kept: delete them by id")
     if operation not in ("c", "r", "u", "d"):
@@ -37,18 +71,32 @@ def read_change(event: Row) -> RowChange | None:
     before, after = event.get("before") or {}, event.get("after")
     if not isinstance(before, dict) or operation != "d" and not isinstance(after, dict):
         raise InputError("the change event holds no row: flatten MongoDB's events first")
-    return RowChange(before, None if operation == "d" else after)
+    return RowEvent(before, None if operation == "d" else after, operation in ("c", "r"))
 
 
-def restore_unavailable(row: Row, before: Row) -> None:
-    for column, value in row.items():
-        if value in _PLACEHOLDERS:
-            if before.get(column) is None or before[column] in _PLACEHOLDERS:
-                raise InputError(
-                    f"the event leaves out the value of {column!r}: "
-                    "set the table's REPLICA IDENTITY to FULL"
-                )
+def read_flattened(fields: Row) -> RowEvent:
+    """What the transformation ExtractNewRecordState leaves of an envelope."""
+    row = {name: value for name, value in fields.items() if not name.startswith(_OWN_FIELDS)}
+    if fields.get("__deleted") in (True, "true") or fields.get("__op") == "d":
+        return RowEvent(row, None)
+    return RowEvent({}, row, fields.get("__op") in ("c", "r"))
+
+
+def take_unavailable(row: Row, before: Row) -> tuple[str, ...]:
+    """Replaces each placeholder from `before`. Gives the columns that it lacks, which leave."""
+    lacking = []
+    for column in [column for column, value in row.items() if value in _PLACEHOLDERS]:
+        if before.get(column) and before[column] not in _PLACEHOLDERS:
             row[column] = before[column]
+        else:
+            del row[column]
+            lacking.append(column)
+    return tuple(lacking)
+
+
+def may_be_filler(text: str) -> bool:
+    """In `before`, PostgreSQL's NOT NULL columns outside the key hold their type's zero."""
+    return _ZERO.fullmatch(text) is not None
 
 
 def refuse_bare_dates(row: Row, declared: dict[str, Any]) -> None:
@@ -61,6 +109,20 @@ def refuse_bare_dates(row: Row, declared: dict[str, Any]) -> None:
             )
 
 
+def unpacked(value: Any) -> Any:
+    """A decimal that came with no schema as a number, and json, jsonb or hstore as its fields."""
+    if type(value) is list:
+        return [item if type(item) is list else unpacked(item) for item in value]
+    if type(value) is str and value.startswith(("{", "[")):
+        # A document that might take the record past a limit stays one text.
+        with suppress(msgspec.DecodeError, InputError, RecursionError, UnicodeError):
+            document = msgspec.json.decode(value)
+            if len(flatten({"column": [document]})) <= _MAX_DOCUMENT_FIELDS:
+                return document
+    return bare_decimal(value)
+
+
 @lru_cache(maxsize=1024)
 def _names_a_date(column: str) -> bool:
-    return read_header(column).field.kind in (Kind.DATE, Kind.BIRTH_DATE)
+    header = read_header(column)
+    return header.field.kind in DATE_KINDS and not header.concept.endswith("year")

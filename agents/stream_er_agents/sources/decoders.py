@@ -13,23 +13,27 @@ class Decoders:
     def __init__(self, settings: Settings) -> None:
         inputs = settings.kafka.inputs
         self.registry = None
-        if any(item.is_avro for item in inputs.values()):
-            from stream_er_agents.sources.registry import Registry  # an extra
+        if kinds := {item.schema_kind for item in inputs.values() if item.schema_kind}:
+            from stream_er_agents.sources.registry import Registry, reader_maker  # an extra
 
+            for kind in kinds:
+                reader_maker(kind)  # so that a missing library stops the start
             self.registry = Registry(settings.kafka.schema_registry or "")
-        names = settings.input
-        self._avro_topics = {item.topic for item in inputs.values() if item.is_avro}
         self.by_topic: dict[str, SourceTopic | RecordMessages] = {
-            item.topic: SourceTopic(name, item, names, self.registry if item.is_avro else None)
+            item.topic: SourceTopic(
+                name, item, settings.input, self.registry if item.schema_kind else None
+            )
             for name, item in inputs.items()
         }
         self.by_topic[Topics.under(settings.kafka.prefix).records] = RecordMessages(settings)
 
     def missing_schemas(self, topic: str, messages: Sequence[Received]) -> set[int]:
         """What to fetch before these messages are decoded."""
-        if self.registry is None or topic not in self._avro_topics:
+        source = self.by_topic.get(topic)
+        if not isinstance(source, SourceTopic) or source.registry is None:
             return set()
-        return self.registry.missing(part for item in messages for part in (item.key, item.value))
+        parts = (part for item in messages for part in source.parts_with_schemas(item))
+        return source.registry.missing(parts)
 
     def fetch_schemas(self, numbers: set[int]) -> None:
         if self.registry is not None:

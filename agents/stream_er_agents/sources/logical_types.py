@@ -5,10 +5,13 @@ Left alone, a birth date would be compared as a count of days, and a price as Ba
 
 import base64
 from collections.abc import Callable, Mapping
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from stream_er.errors import InputError
 
@@ -17,12 +20,26 @@ Converter = Callable[[Any], Any]
 _EPOCH = datetime(1970, 1, 1)
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 _ENDLESS = 9 * 10**18  # PostgreSQL's "infinity" arrives as a number just above this
+# Its infinite dates overflow, and differently in a snapshot, where a time zone may add a day.
+_ENDLESS_DAYS = {-2147472692: "infinity", -2147472691: "-infinity"} | {
+    days + shift: text
+    for days, text in ((-622191234, "infinity"), (-625821272, "-infinity"))
+    for shift in (-1, 0, 1)
+}
+_POSTGRES_DAYS = range(-2440588, 2145042906)  # from 4713 BC to the year 5874897
 _MAX_DECIMAL_BYTES = 1024
 _CONNECT = "org.apache.kafka.connect.data."
+# What Debezium sends for a large value that an update left as it was.
+UNAVAILABLE = "__debezium_unavailable_value"
+UNAVAILABLE_NUMBERS = list(UNAVAILABLE.encode())  # for an array of numbers or dates
 
 
-def _date(days: int) -> date:
-    return _EPOCH.date() + timedelta(days=days)
+def _date(days: int) -> str:
+    if days in _ENDLESS_DAYS:
+        return _ENDLESS_DAYS[days]
+    if days not in _POSTGRES_DAYS:
+        raise ValueError("no date")
+    return str(np.datetime64(days, "D"))  # Python's own dates have only the years 1 to 9999
 
 
 def _elapsed(unit: str, count: int) -> timedelta:
@@ -32,7 +49,10 @@ def _elapsed(unit: str, count: int) -> timedelta:
 def _timestamp(unit: str, count: int) -> datetime | str:
     if abs(count) > _ENDLESS:
         return "infinity" if count > 0 else "-infinity"
-    return _EPOCH + _elapsed(unit, count)
+    try:
+        return _EPOCH + _elapsed(unit, count)
+    except OverflowError:  # the day will do for such a year
+        return _date(_elapsed(unit, count).days)
 
 
 def _time(unit: str, count: int) -> str:
@@ -43,7 +63,13 @@ def _time(unit: str, count: int) -> str:
 
 def _of_integers(convert: Callable[[int], Any]) -> Converter:
     """Avro's reader has already converted the types that Avro itself knows."""
-    return lambda value: convert(value) if type(value) is int else value
+
+    def convert_any(value: Any) -> Any:
+        if type(value) is list:
+            return [convert_any(item) for item in value]
+        return convert(value) if type(value) is int else value
+
+    return convert_any
 
 
 def _binary(value: Any) -> Any:
@@ -60,6 +86,14 @@ def _decimal(scale: int, value: Any) -> Any:
 
 def _variable_decimal(value: Any) -> Any:
     return _decimal(int(value["scale"]), value["value"])
+
+
+def bare_decimal(value: Any) -> Any:
+    """The one logical type that its shape gives away. Oracle's NUMBER keys are of it."""
+    if type(value) is dict and value.keys() == {"scale", "value"} and type(value["scale"]) is int:
+        with suppress(ArithmeticError, ValueError):
+            return _variable_decimal(value) if type(value["value"]) is str else value
+    return value
 
 
 # By the names that the `types` setting takes.
@@ -134,4 +168,10 @@ def by_field(converters: Mapping[str, Converter | None]) -> Converter | None:
 def _by_item(converter: Converter | None) -> Converter | None:
     if converter is None:
         return None
-    return lambda items: [None if item is None else converter(item) for item in items]
+
+    def convert(items: list[Any]) -> list[Any]:
+        if items == UNAVAILABLE_NUMBERS:
+            return items
+        return [None if item is None else converter(item) for item in items]
+
+    return convert

@@ -1,16 +1,21 @@
 """The records topic: a JSON object adds or replaces a record, and a tombstone deletes one."""
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 from stream_er.engine.log import Delete, Put
 from stream_er.errors import InputError
-from stream_er.records import Record, RecordKey, parse_json, to_record
+from stream_er.records import Record, RecordKey, parse_json
 from stream_er.records.scalars import key_text
 from stream_er.settings import Settings
+from stream_er_agents.messages.rows import RowChange
 from stream_er_agents.messages.wire import KeyValue, Received, check_version, sent_at
 from stream_er_agents.sources.debezium import is_change_event
 
 VERSION_HEADER = "stream-er-version"
+_ROW_HEADER = "stream-er-row"
+
+Headers = list[tuple[str, bytes]]
 
 
 class _SpelledKey(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -41,11 +46,29 @@ class RecordMessages:
             value[column] = text
         return msgspec.json.encode(record.key), msgspec.json.encode(value)
 
-    def decode(self, message: Received, stream: str) -> Put | Delete:
-        for name, version in message.headers:
+    def encode_entry(self, entry: Put | Delete | RowChange) -> tuple[KeyValue, Headers]:
+        """For a replay. What only a row's change can say goes in a header."""
+        if isinstance(entry, Put):
+            return self.encode(entry.record), []
+        tombstone = msgspec.json.encode(entry.key), None
+        if isinstance(entry, Delete):
+            return tombstone, []
+        rest = msgspec.json.encode(replace(entry, values=None, origin=None))
+        values = entry.values
+        message = tombstone if values is None else self.encode(Record(entry.key, values))
+        return message, [(_ROW_HEADER, rest)]
+
+    def decode(self, message: Received, stream: str) -> Put | Delete | RowChange:
+        row_header = None
+        for name, content in message.headers:
             if name == VERSION_HEADER:
-                _check_header(version)
-        origin = stream, message.offset
+                _check_header(content)
+            elif name == _ROW_HEADER:
+                row_header = content
+        entry = self._entry(message, (stream, message.offset))
+        return _as_row_change(entry, row_header, sent_at(message)) if row_header else entry
+
+    def _entry(self, message: Received, origin: tuple[str, int]) -> Put | Delete:
         if message.value is None:
             return Delete(self._deleted_key(message.key), origin=origin)
         data = parse_json(message.value)
@@ -56,14 +79,7 @@ class RecordMessages:
         # A plain key is no stand-in here: it may be a region or a tenant that records share.
         if not complete and (key := self._structured_key(message.key)):
             source, record_id = key.source, key.id
-        record = to_record(
-            data,
-            default_source=source,
-            default_id=record_id,
-            id_column=self._id_column,
-            source_column=self._source_column,
-        )
-        return Put(self._input.to_store(record), sent_at(message), origin=origin)
+        return Put(self._input.read(data, source, record_id), sent_at(message), origin=origin)
 
     def _deleted_key(self, key: bytes | None) -> RecordKey:
         if structured := self._structured_key(key):
@@ -90,6 +106,15 @@ class RecordMessages:
             raise InputError("the message's key has a blank id")
         source_text = key_text(source, "source") or key_text(self._default_source, "source")
         return RecordKey(source_text, id_text)
+
+
+def _as_row_change(entry: Put | Delete, header: bytes, at: float) -> RowChange:
+    try:
+        rest = msgspec.json.decode(header, type=RowChange)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise InputError(f"the header {_ROW_HEADER} cannot be read") from None
+    key, values = (entry.key, None) if isinstance(entry, Delete) else astuple(entry.record)
+    return replace(rest, key=key, values=values, at=at, origin=entry.origin)
 
 
 def _check_header(version: bytes | None) -> None:

@@ -8,7 +8,7 @@ from stream_er.engine import View
 from stream_er.engine.reporting import entity_id
 from stream_er.errors import InputError
 from stream_er.queries import lookup
-from stream_er.records import Record, RecordKey, to_record
+from stream_er.records import RecordKey
 from stream_er.records.tables import MadeIds
 from stream_er.web.api.endpoint import Key, RequestBody, Written
 from stream_er.web.service import Service
@@ -46,7 +46,7 @@ async def add_records(service: Service, request: NewRecords) -> AddedRecords:
     records, source = [], service.settings.kafka.default_source
     for number, fields in enumerate(request.records, 1):
         try:
-            records.append(_record(service, fields, source))
+            records.append(service.settings.input.read(fields, source))
         except InputError as error:
             raise InputError(f"record {number}: {error}") from None
     if not await service.backend.put(records):
@@ -69,24 +69,10 @@ async def delete_record(service: Service, request: Key) -> Written:
 
 async def search(service: Service, request: Probe) -> Hits:
     """Is this a duplicate? The stored records that may match, best first. Nothing is inserted."""
-    record = _record(service, request.record, "search", MadeIds.PENDING)
+    record = service.settings.input.read(request.record, "search", MadeIds.PENDING)
     return Hits(await service.backend.read(lambda view: lookup.search(view, record)))
 
 
 async def columns(service: Service, request: RequestBody) -> ColumnNames:
     """The columns of recent records."""
     return await service.backend.read(column_names)
-
-
-def _record(
-    service: Service, fields: dict[str, Any], source: str, default_id: str | None = None
-) -> Record:
-    names = service.settings.input
-    record = to_record(
-        fields,
-        default_source=source,
-        default_id=default_id,
-        id_column=names.id_column,
-        source_column=names.source_column,
-    )
-    return names.to_store(record)
