@@ -63,6 +63,8 @@ class Pod:
         for variable in self.container["env"]:
             reference = variable.get("valueFrom", {}).get("secretKeyRef")
             text = from_secret(**reference) if reference else variable.get("value", "")
+            if variable.get("valueFrom", {}).get("fieldRef") == {"fieldPath": "status.podIP"}:
+                text = "192.0.2.7"
             monkeypatch.setenv(variable["name"], text)
         return load_settings(self.files()[os.environ["STREAM_ER_SETTINGS"]])
 

@@ -42,7 +42,6 @@ from stream_er_agents.kafka.inputs import Inputs
 from stream_er_agents.kafka.log import Log
 from stream_er_agents.kafka.rpc import REPLIES, Delivery, Outbox, ShardLink, inbox
 from stream_er_agents.kafka.status import last_checkpoint
-from stream_er_agents.messages.rpc import RelayedRequest, RelayedResponse
 from stream_er_agents.web.server import WebServer
 
 logger = logging.getLogger(__name__)
@@ -102,7 +101,7 @@ class _Worker:
         self._context = context
         self._outbox = Outbox(context.sender, context.cluster.topics.to_resolver, context.name)
         self._host = ShardHost(context.group, self._outbox)
-        self._web = WebServer(context, self._outbox)
+        self._web = WebServer(context)
         self._leader = Leader(context, self._web)
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -120,17 +119,14 @@ class _Worker:
             )
 
     def _is_mine(self, address: str) -> bool:
-        return address == self._context.name or address in self._host.shards
+        return address in self._host.shards
 
     async def _shard_batches(
         self, deliveries: AsyncIterator[Delivery]
     ) -> AsyncGenerator[ShardBatch, None]:
-        """The responses to relayed HTTP requests come on the same topic, and are passed on here."""
         async for addresses, content in deliveries:
             if isinstance(content, Request):
                 yield ShardBatch(addresses, content)
-            elif isinstance(content, RelayedResponse):
-                self._web.deliver(content)
 
     async def _follow_then_lead(self) -> None:
         context, group = self._context, self._context.group
@@ -168,15 +164,13 @@ class Leader:
         self._term: int | None = None
 
     async def lead(self) -> None:
-        cluster, addresses = self._context.cluster, (REPLIES, self._context.name)
-        async with inbox(cluster, cluster.topics.to_resolver, addresses.__contains__) as deliveries:
+        cluster = self._context.cluster
+        async with inbox(cluster, cluster.topics.to_resolver, REPLIES.__eq__) as deliveries:
 
             async def read_deliveries() -> None:
                 async for _, content in deliveries:
                     if isinstance(content, Reply):
                         self._take_reply(content)
-                    elif isinstance(content, RelayedRequest):
-                        self._web.answer(content, self._outbox)
 
             try:
                 await until_first_ends(
@@ -225,7 +219,7 @@ class Leader:
             to_resolve = app.agent(resolve, resolver, log)
             add_resolver_timers(app, context, resolver, inputs, log, committer)
             await resolver.start()
-            await self._web.open_console(stack, inputs, log, resolver)
+            await self._web.open_console(stack, settings, inputs, log, resolver)
 
             # A batch makes many short-lived objects, and each full collection would stall it.
             gc.freeze()

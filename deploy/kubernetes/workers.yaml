@@ -4,7 +4,7 @@ metadata:
   name: stream-er-worker
 spec:
   replicas: 3
-  serviceName: stream-er # unused: workers talk to each other through Kafka
+  serviceName: stream-er # unused: workers find each other through Kafka
   podManagementPolicy: Parallel # Kafka shares out the work, so none waits for another
   selector:
     matchLabels: {app.kubernetes.io/name: stream-er, app.kubernetes.io/component: worker}
@@ -34,6 +34,8 @@ spec:
           env:
             - {name: STREAM_ER_SETTINGS, value: /etc/stream-er/settings/settings.toml}
             - {name: STREAM_ER_WEB__HOST, value: 0.0.0.0}
+            - name: STREAM_ER_WEB__ADVERTISED_HOST
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: STREAM_ER_WEB__TOKEN
               valueFrom: {secretKeyRef: {name: stream-er, key: web-token}}
             - name: STREAM_ER_KAFKA__SECURITY__USERNAME

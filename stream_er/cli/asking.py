@@ -126,7 +126,10 @@ def _apply_answers(store: "Deduplicator", before: "Array") -> None:
     from stream_er.queries.columns import in_words
     from stream_er.queries.previews import entity_changes
     from stream_er.queries.summaries import expected_precision
+    from stream_er.web.remote import RemoteStore
 
+    if isinstance(store, RemoteStore):
+        return click.echo("The service learns from them by itself.")
     proposal, view = store.train(), store.view
     if proposal.promoted:
         click.echo(f"Retrained, and rematched with model {view.model.version}.")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_er.cli.stores import on_existing_store, print_json, say
+from stream_er.cli.stores import StoreAccess, on_existing_store, print_json, say, store_options
 
 if TYPE_CHECKING:
     from stream_er.library import Deduplicator
@@ -15,12 +15,13 @@ right_argument = click.argument("right", nargs=2, metavar="SOURCE ID")
 
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="(SOURCE ID | ENTITY_ID)")
-@on_existing_store
-def entity(store: "Deduplicator", names: tuple[str, ...]) -> None:
+@store_options
+def entity(access: StoreAccess, names: tuple[str, ...]) -> None:
     """Show an entity's records and golden record, as JSON."""
     if len(names) > 2:
         raise click.UsageError("give a source and an id, or one entity id")
-    print_json(store.entity(names[0] if len(names) == 1 else (names[0], names[1])))
+    with access.store_or_client() as store:
+        print_json(store.entity(names[0] if len(names) == 1 else (names[0], names[1])))
 
 
 @click.command()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from stream_er.cli.stores import open_store, print_json, say, store_options
+from stream_er.cli.stores import StoreAccess, print_json, say, store_options
 
 
 def _by_column(values: tuple[str, ...]) -> dict[str, str]:
@@ -25,13 +25,11 @@ def _by_column(values: tuple[str, ...]) -> dict[str, str]:
 @click.option("--limit", type=click.IntRange(0), help="For words: show this many.  [default: 50]")
 @store_options
 def search(
+    access: StoreAccess,
     terms: tuple[str, ...],
     within: tuple[str, ...],
     offset: int | None,
     limit: int | None,
-    state: Path,
-    settings_file: Path | None,
-    events_file: Path | None,
 ) -> None:
     """Find stored records, as JSON.
 
@@ -40,21 +38,26 @@ def search(
     """
     from stream_er.search.finding import PAGE, TextSearch
     from stream_er.search.local import find_without_engine
-    from stream_er.settings import load_settings
+    from stream_er.storage.owner import owner_url
 
-    settings = load_settings(settings_file)
     if any("=" in term for term in terms):
         row = _by_column(terms)
         if within or offset is not None or limit is not None:
             raise click.UsageError("--within, --offset and --limit are for a search by words")
-        with open_store(state, settings, events_file, create=False) as store:
+        with access.store_or_client() as store:
             return print_json(store.search(row))
     text, tenant = " ".join(terms), _by_column(within)
     offset, limit = offset or 0, PAGE if limit is None else limit
-    findings = find_without_engine(state, settings.input, TextSearch(text, tenant, offset, limit))
+    findings, wanted = None, TextSearch(text, tenant, offset, limit)
+    if isinstance(access.place, Path) and not owner_url(
+        access.place
+    ):  # a standby's index would lag
+        findings = find_without_engine(access.place, access.settings.input, wanted)
     if findings is None:
-        with open_store(state, settings, events_file, create=False) as store:
+        with access.store_or_client() as store:
             findings = store.find(text, within=tenant, offset=offset, limit=limit)
     print_json(findings)
+    if findings.unindexed:
+        say(f"The service has yet to index {findings.unindexed:,} records. Search again soon.")
     if (end := offset + len(findings.found)) < findings.total:
         say(f"{len(findings.found):,} of {findings.total:,} records. --offset {end} shows more.")

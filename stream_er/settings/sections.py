@@ -98,6 +98,8 @@ class WebSettings(_Section, frozen=True):
     enabled: bool = True  # whether the worker serves; `serve` always does
     host: str = "127.0.0.1"
     port: Annotated[int, msgspec.Meta(ge=0, le=65535)] = 8765  # 0 takes a free one
+    # Where other workers reach this one. Unset is `host`, or for 0.0.0.0 the machine's name.
+    advertised_host: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9._:-]+\Z")] | None = None
     token: _Secret | None = None
     max_request_bytes: Annotated[int, msgspec.Meta(ge=1024)] = 1 << 20
     max_connections: Annotated[int, msgspec.Meta(ge=2)] = 400  # well under the usual 1,024 files

@@ -24,6 +24,7 @@ from stream_er.storage.store import STORE_FORMAT, FrozenStore, Store, refuse_new
 BACKUP_FORMAT = 1
 _SIGNATURE = b"stream-er backup"
 _BATCH_BYTES = 4 << 20
+_GZIP_WINDOW = 31  # makes zlib write gzip's header and checksum
 
 _Items = list[tuple[bytes, bytes]]
 
@@ -49,7 +50,7 @@ def back_up(directory: str | PathLike[str], file: str | PathLike[str]) -> Backup
     head = Backup(BACKUP_FORMAT, STORE_FORMAT, time.time())
     with FrozenStore(directory) as store:
         try:
-            _write(file, chain([head], _batches(store)))
+            _write(file, backup_parts(store, head))
         except OSError as error:
             raise StoreError(f"cannot write the backup {file}: {error.strerror}") from error
     return head
@@ -73,14 +74,21 @@ def restore(file: str | PathLike[str], directory: str | PathLike[str]) -> Backup
     return head
 
 
-def _write(file: Path, contents: Iterable[object]) -> None:
+def backup_parts(store: Store, head: Backup | None = None) -> Iterator[bytes]:
+    """The bytes of a backup file."""
+    head = head or Backup(BACKUP_FORMAT, STORE_FORMAT, time.time())
+    packer = zlib.compressobj(level=1, wbits=_GZIP_WINDOW)
+    frames = map(_frame, chain([head], _batches(store)))
+    yield from map(packer.compress, chain([_SIGNATURE], frames))
+    yield packer.flush()
+
+
+def _write(file: Path, parts: Iterable[bytes]) -> None:
     with tempfile.TemporaryDirectory(".backup", ".", file.parent) as folder:
         draft = Path(folder, file.name)
         draft.touch(0o600)  # as private as the store
         with draft.open("wb") as raw:
-            with gzip.GzipFile("", "wb", 1, raw) as packed:
-                packed.write(_SIGNATURE)
-                packed.writelines(map(_frame, contents))
+            raw.writelines(parts)
             raw.flush()
             os.fsync(raw.fileno())
         draft.rename(file)

@@ -31,6 +31,10 @@ class DamageError(StoreError):
     """A store's files cannot be read, or lack something that was committed."""
 
 
+class InUseError(StoreError):
+    """Another process has the store open for writing."""
+
+
 class CommitMark(NamedTuple):
     """RocksDB's sequence numbers before and after the latest commit, in a file beside its own.
 
@@ -88,7 +92,7 @@ def open_for_writing(directory: Path, create: bool) -> Rdict:
         return Rdict(str(path), options)
     except Exception as error:  # rocksdict raises nothing more specific
         if "LOCK" in str(error):
-            raise StoreError(f"the store {directory} is in use by another process") from error
+            raise InUseError(f"the store {directory} is in use by another process") from error
         raise StoreError(f"cannot open the store {directory}: {error}") from error
 
 

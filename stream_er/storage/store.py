@@ -13,6 +13,7 @@ from typing import Self
 import rocksdict
 
 from stream_er.errors import StoreError
+from stream_er.storage.owner import forget_owner
 from stream_er.storage.rocksdb import CommitMark, open_for_reading, open_for_writing, reading
 from stream_er.storage.search_folder import remove_search_folder
 
@@ -40,6 +41,7 @@ class Store:
         self._committed = self._db.latest_sequence_number()
         try:
             self._refuse_newer()
+            forget_owner(directory)
             if self.get(FORMAT_KEY) is None:
                 self.staged[FORMAT_KEY] = b"%d" % STORE_FORMAT
                 self.commit()

@@ -15,7 +15,7 @@ from stream_er.settings.sections import WebSettings, is_loopback
 logger = logging.getLogger(__name__)
 
 PROBES = ("/health", "/ready")
-_STATUSES = {InputError: 400, UnknownRecordError: 404, ContradictionError: 409}
+STATUSES = {InputError: 400, UnknownRecordError: 404, ContradictionError: 409}
 _HEADERS = {
     # Trusted types make the browser refuse any attempt to turn a string into markup.
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; "
@@ -53,7 +53,7 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
             response.force_close()
         return response
     except StreamErError as error:
-        status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 503)
+        status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), 503)
         return as_json(Problem(str(error)), status)
     except Exception as error:
         log_failure("A request", error)

@@ -9,12 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.typedefs import Middleware
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from stream_er.errors import ListenError
 from stream_er.settings.sections import WebSettings
 from stream_er.web import guards
-from stream_er.web.api import ENDPOINTS, alerts, openapi
+from stream_er.web.api import ENDPOINTS, alerts, commands, openapi
 from stream_er.web.backend import Backend
 from stream_er.web.connections import Connections
 from stream_er.web.service import Service
@@ -29,7 +30,9 @@ _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
 
 
 @asynccontextmanager
-async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[str]:
+async def serving(
+    backend: Backend, *checks: Middleware, any_port: bool = False
+) -> AsyncIterator[str]:
     """Gives the URL. With `any_port`, a free port stands in for one that is taken."""
     service, settings = Service(backend), backend.settings.web
     background = service.throughput, service.previews, service.indexer
@@ -37,7 +40,7 @@ async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[
     if settings.webhook_url:
         tasks.append(asyncio.create_task(Webhook(backend).run()))
     try:
-        async with listening(_app(service), settings, any_port=any_port) as url:
+        async with listening(_app(service, *checks), settings, any_port=any_port) as url:
             yield url
     finally:
         for task in tasks:
@@ -45,10 +48,10 @@ async def serving(backend: Backend, *, any_port: bool = False) -> AsyncIterator[
         await asyncio.wait(tasks)
 
 
-def guarded_app(settings: WebSettings) -> web.Application:
+def guarded_app(settings: WebSettings, *checks: Middleware) -> web.Application:
     """An app with what needs no engine: the guards, the metrics and the console's files."""
     app = web.Application(
-        middlewares=[guards.errors_as_json, guards.access_rules(settings)],
+        middlewares=[guards.errors_as_json, guards.access_rules(settings), *checks],
         client_max_size=settings.max_request_bytes,
     )
     app.on_response_prepare.append(guards.add_headers)
@@ -96,8 +99,8 @@ async def _listen(
         return await listen(0)
 
 
-def _app(service: Service) -> web.Application:
-    app, document = guarded_app(service.settings.web), openapi.document()
+def _app(service: Service, *checks: Middleware) -> web.Application:
+    app, document = guarded_app(service.settings.web, *checks), openapi.document()
 
     async def describe(request: web.Request) -> web.Response:
         return guards.as_json(document)
@@ -105,6 +108,7 @@ def _app(service: Service) -> web.Application:
     for endpoint in ENDPOINTS:
         app.router.add_route(endpoint.method, endpoint.path, partial(endpoint.handle, service))
     app.router.add_route("GET", "/api/alerts", partial(alerts.follow, service.backend.activity))
+    app.router.add_route("GET", "/api/backup", partial(commands.download_backup, service))
     app.router.add_get("/openapi.json", describe)
     return app
 

@@ -18,6 +18,7 @@ from stream_er.web.views.versions import Version, describe_candidate, describe_v
 INTERVAL_SECONDS = 5
 _KEPT = 60
 _POLL_SECONDS = 5
+_BACKUPS_AT_ONCE = 3  # each opens all of the store's files
 
 
 class Throughput:
@@ -79,6 +80,7 @@ class Service:
         self.throughput = Throughput(backend)
         self.previews = Previews(backend)
         self.indexer = Indexer(backend)
+        self.backups = asyncio.Semaphore(_BACKUPS_AT_ONCE)
         self._candidate: Version | None = None
         self.statistics = CachedQuery(backend, partial(store_statistics, settings=self.settings))
         self._versions: dict[tuple[str, int], Version | None] = {}

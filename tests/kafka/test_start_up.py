@@ -92,7 +92,9 @@ def test_topics_are_created_as_documented(service):
     compacted = {topic for topic in topics if configs[topic]["cleanup.policy"] == "compact"}
     assert compacted == {topics.review, topics.entities, topics.golden, topics.changelog}
     assert {configs[topic]["max.compaction.lag.ms"] for topic in compacted} == {"86400000"}
-    assert {configs[topic]["retention.ms"] for topic in {*topics} - compacted} == {"604800000"}
+    retention = {topic: configs[topic]["retention.ms"] for topic in {*topics} - compacted}
+    assert retention.pop(topics.from_resolver) == retention.pop(topics.to_resolver) == "3600000"
+    assert set(retention.values()) == {"604800000"}
 
 
 @pytest.mark.parametrize(("count", "replication"), [(1, 1), (2, 2), (5, 3)])

@@ -36,4 +36,4 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(api, tmp_
         timeout=PATIENCE_SECONDS,
     )
     assert result.returncode == 0, result.stdout + result.stderr
-    assert f"Tested: {len(ENDPOINTS) + 1}" in result.stdout  # with /metrics
+    assert f"Tested: {len(ENDPOINTS) + 2}" in result.stdout  # with /metrics and the backup

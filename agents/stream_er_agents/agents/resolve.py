@@ -26,7 +26,7 @@ from stream_er_agents.errors import SupersededError
 from stream_er_agents.golden import GoldenPublisher
 from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.log import Log, LogBatch
-from stream_er_agents.messages.checkpoint import Checkpoint, Summary
+from stream_er_agents.messages.checkpoint import Checkpoint, ConsoleAddress, Summary
 from stream_er_agents.messages.frames import Frame, Rejection, Span, decode_frame
 from stream_er_agents.messages.outputs import Outputs
 from stream_er_agents.messages.rows import RowChange
@@ -90,7 +90,7 @@ class LogResolver:
     async def start(self) -> None:
         # The term commits before any shard or the log hears of it, so the next one is higher.
         # A new store has also staged its first model.
-        self._checkpoint.term = self._log.term
+        self._checkpoint.term, self._checkpoint.console = self._log.term, None
         self.alert_queue.stage_cleanup()
         await self._commit(Outputs(self._topics))
         await self._thread.run(self._driver.engine.warm_up)
@@ -105,6 +105,12 @@ class LogResolver:
                 "trained, that waits up to %d minutes for the retrainer",
                 SUCCESSOR_SECONDS // 60,
             )
+
+    async def announce(self, console: ConsoleAddress) -> None:
+        """Tell the other workers where to pass their HTTP requests."""
+        async with self.between_batches():
+            self._checkpoint.console = console
+            await self._commit(Outputs(self._topics))
 
     @asynccontextmanager
     async def between_batches(self) -> AsyncIterator[None]:

@@ -1,7 +1,7 @@
 """Requests and replies between workers, sent through two topics.
 
-Each message has a header with its addresses: a worker's name, a shard, or the resolver. So workers
-need no network route to each other.
+Each message has a header with its addresses: a shard, or the resolver. So matching needs no
+network route between workers.
 """
 
 import asyncio

@@ -59,8 +59,9 @@ def specifications(settings: KafkaSettings, brokers: int) -> dict[str, dict[str,
     }
     # The broker recompresses these, so the retrainer needs no codec that a producer chose.
     plain = {"compression.type": "uncompressed"}
-    # Messages between workers are of no use once they are read.
+    # Messages between workers are of no use once they are read, and hold what is searched for.
     passing = expiring | {"retention.bytes": 1 << 30, "segment.bytes": 128 << 20}
+    passing |= dict.fromkeys(("retention.ms", "segment.ms"), min(retention_ms, _HOUR_MS))
     policies: dict[str, dict[str, Any]] = {
         **dict.fromkeys(topics, expiring),
         topics.labels: expiring | plain,

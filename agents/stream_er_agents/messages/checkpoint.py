@@ -19,6 +19,14 @@ class Summary(msgspec.Struct):
     committed_at: float
 
 
+class ConsoleAddress(msgspec.Struct):
+    """Where the resolver's worker serves HTTP."""
+
+    worker: str
+    url: str
+    signature: str  # shows that it comes from a holder of the token
+
+
 class Checkpoint(msgspec.Struct):
     """How far the state has got in each topic. A restart goes on from here."""
 
@@ -29,6 +37,7 @@ class Checkpoint(msgspec.Struct):
     summary: Summary | None = None
     term: int = 0  # of the resolver that wrote this
     log_term: int = 0  # the highest in the log so far
+    console: ConsoleAddress | None = None
 
     @classmethod
     def load(cls, store: Store) -> Self:

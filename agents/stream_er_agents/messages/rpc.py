@@ -1,32 +1,19 @@
-"""What workers send each other, as MessagePack: calls to shards, and relayed HTTP requests."""
+"""What workers send each other, as MessagePack: calls to shards, and their replies."""
 
 import msgspec
 
 from stream_er.engine.sharding.protocol import Reply, Request
 
 
-class RelayedRequest(msgspec.Struct, tag="question"):
-    """An HTTP request that reached another worker, which has checked who sent it."""
-
-    asker: str
-    number: str
-    method: str
-    path: str
-    query: str
-    content_type: str
-    body: bytes
+class _Question(msgspec.Struct, tag="question"):
+    """Release 0.1.0 relayed HTTP requests this way. They carry no token, so none is answered."""
 
 
-class RelayedResponse(msgspec.Struct, tag="answer"):
-    """The resolver's answer to the `RelayedRequest` with the same number."""
-
-    number: str
-    status: int
-    headers: dict[str, str]
-    body: bytes
+class _Answer(msgspec.Struct, tag="answer"):
+    """Its response."""
 
 
-RpcMessage = Request | Reply | RelayedRequest | RelayedResponse
+RpcMessage = Request | Reply | _Question | _Answer
 
 encode_rpc = msgspec.msgpack.Encoder().encode
 decode_rpc = msgspec.msgpack.Decoder(RpcMessage).decode

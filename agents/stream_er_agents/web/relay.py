@@ -1,79 +1,114 @@
-"""The server of a worker that has no resolver. It checks each request, and passes it on."""
+"""The server of a worker that has no resolver. It checks each request, and passes it on.
+
+Requests go straight to the resolver's worker, with the token. Through Kafka they would stay on
+the brokers' disks, and whoever could write to the topic would need no token.
+"""
 
 import asyncio
-import uuid
 from contextlib import AsyncExitStack, suppress
 
+import aiohttp
 import msgspec
 from aiohttp import web
-from aiokafka.errors import KafkaError
 from yarl import URL
 
 from stream_er.engine.events import MatchEvent
+from stream_er.errors import UnavailableError
+from stream_er.storage.owner import announcing
 from stream_er.web import guards
 from stream_er.web.activity import Activity
 from stream_er.web.api import alerts
 from stream_er.web.api.operations import Health
 from stream_er.web.server import guarded_app, listening
+from stream_er.web.streaming import send_parts
 from stream_er_agents.context import WorkerContext
 from stream_er_agents.kafka import clients
-from stream_er_agents.kafka.rpc import Outbox
-from stream_er_agents.messages.rpc import RelayedRequest, RelayedResponse
+from stream_er_agents.kafka.status import last_checkpoint
+from stream_er_agents.messages.checkpoint import ConsoleAddress
+from stream_er_agents.web.addresses import is_trusted, naming, only_for
 
-_ANSWER_SECONDS = 30  # longer than the resolver takes to say that it is unavailable
+# For an answer, longer than the resolver takes to say that it is unavailable.
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=5, sock_read=30)
+_PASSED_HEADERS = ("Content-Type", "Content-Disposition", "Allow")
 _IDLE_MS = 1000
 _decode_alert = msgspec.json.Decoder(MatchEvent).decode
-
-
-def unavailable(relayed: RelayedRequest, reason: str) -> RelayedResponse:
-    body = msgspec.json.encode(guards.Problem(reason))
-    return RelayedResponse(relayed.number, 503, {"Content-Type": "application/json"}, body)
 
 
 class Relay:
     """Serves `/health` and the alerts itself, and sends any other request to the resolver."""
 
-    def __init__(self, context: WorkerContext, to_resolver: Outbox) -> None:
-        self._context, self._outbox = context, to_resolver
-        self._waiting: dict[str, asyncio.Future[RelayedResponse]] = {}
+    def __init__(self, context: WorkerContext) -> None:
+        self._context, self._settings = context, context.settings.web
+        self._address: ConsoleAddress | None = None
+        self._looking_up = asyncio.Lock()
         self._activity = Activity()
         self._following: asyncio.Task[None] | None = None
         self._stack = AsyncExitStack()
 
     async def open(self) -> URL:
-        settings = self._context.settings.web
-        app = guarded_app(settings)
+        settings, enter = self._settings, self._stack.enter_async_context
+        headers = {"Authorization": f"Bearer {settings.token}"} if settings.token else {}
+        self._session = await enter(aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT))
+        app = guarded_app(settings, only_for(None))
         app.router.add_get("/health", _health)
         app.router.add_get("/api/alerts", self._alerts)
         app.router.add_route("*", "/{path:.*}", self._pass_on)
-        return URL(await self._stack.enter_async_context(listening(app, settings, any_port=True)))
+        url = await enter(listening(app, settings, any_port=True))
+        self._stack.enter_context(announcing(self._context.replica.store.directory, url))
+        return URL(url)
 
     async def close(self) -> None:
         await self._stack.aclose()
         if self._following is not None:
             self._following.cancel()
 
-    def deliver(self, answer: RelayedResponse) -> None:
-        if (waiting := self._waiting.get(answer.number)) and not waiting.done():
-            waiting.set_result(answer)
-
-    async def _pass_on(self, request: web.Request) -> web.Response:
-        """Without its token, which so stays out of Kafka."""
-        url, number = request.rel_url, uuid.uuid4().hex
-        asked = request.method, url.raw_path, url.raw_query_string, request.content_type
-        relayed = RelayedRequest(self._context.name, number, *asked, await request.read())
-        answer = unavailable(relayed, "the resolver's worker does not answer")
-        waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
+    async def _pass_on(self, request: web.Request) -> web.StreamResponse:
         try:
-            with suppress(TimeoutError, KafkaError):
-                async with asyncio.timeout(_ANSWER_SECONDS):
-                    # To one worker by name, or a stale resolver would repeat a write.
-                    posting = self._outbox.post([self._context.group.assignment.resolver], relayed)
-                    await asyncio.shield(posting)
-                    answer = await waiting
-        finally:
-            del self._waiting[number]
-        return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
+            answer = await self._ask_resolver(request)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise UnavailableError(
+                f"the resolver's worker does not answer ({type(error).__name__}). "
+                "Workers must reach each other at web.advertised_host and web.port"
+            ) from None
+        async with answer:
+            headers = {n: answer.headers[n] for n in _PASSED_HEADERS if n in answer.headers}
+            response = web.StreamResponse(status=answer.status, headers=headers)
+            return await send_parts(request, response, answer.content.iter_any())
+
+    async def _ask_resolver(self, request: web.Request) -> aiohttp.ClientResponse:
+        with suppress(aiohttp.ClientConnectorError):  # then nothing was sent
+            return await self._send(request)
+        return await self._send(request)
+
+    async def _send(self, request: web.Request) -> aiohttp.ClientResponse:
+        """After any failure the address is looked up again, as a restart may have changed it."""
+        address = await self._resolvers_address()
+        try:
+            answer = await self._session.request(
+                request.method,
+                URL(address.url + request.rel_url.raw_path_qs, encoded=True),
+                headers={"Content-Type": request.content_type, **naming(address.worker)},
+                data=await request.read(),
+                allow_redirects=False,
+            )
+        except (aiohttp.ClientError, TimeoutError):
+            self._address = None
+            raise
+        if answer.status == web.HTTPServiceUnavailable.status_code:
+            self._address = None
+        return answer
+
+    async def _resolvers_address(self) -> ConsoleAddress:
+        context = self._context
+        async with self._looking_up:
+            if self._address is None or self._address.worker != context.group.assignment.resolver:
+                address = (await asyncio.to_thread(last_checkpoint, context.cluster)).console
+                if address is None or address.worker != context.group.assignment.resolver:
+                    raise UnavailableError("the resolver is recovering, or has web.enabled off")
+                if not await asyncio.to_thread(is_trusted, address, self._settings):
+                    raise UnavailableError("the resolver's worker has another web.token")
+                self._address = address
+            return self._address
 
     async def _alerts(self, request: web.Request) -> web.StreamResponse:
         """From the matches topic, which is read only once somebody listens."""

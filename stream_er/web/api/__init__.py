@@ -1,6 +1,6 @@
 """The API's endpoints. Their types and docstrings are also its OpenAPI document."""
 
-from stream_er.web.api import candidates, entities, finding, operations, records, reviews
+from stream_er.web.api import candidates, commands, entities, finding, operations, records, reviews
 from stream_er.web.api.endpoint import Endpoint
 
 ENDPOINTS = (
@@ -11,6 +11,7 @@ ENDPOINTS = (
     Endpoint("GET", "/api/columns", records.columns),
     Endpoint("GET", "/api/entity", entities.entity_of_record),
     Endpoint("GET", "/api/entities/{id}", entities.entity_by_id),
+    Endpoint("POST", "/api/lookup", commands.whole_entity),
     Endpoint("POST", "/api/explain", entities.explain),
     Endpoint("POST", "/api/split", entities.split),
     Endpoint("POST", "/api/judgements", reviews.judge),
@@ -19,6 +20,7 @@ ENDPOINTS = (
     Endpoint("GET", "/api/models", operations.models),
     Endpoint("POST", "/api/models/retrain", operations.retrain),
     Endpoint("POST", "/api/models/rollback", operations.rollback),
+    Endpoint("POST", "/api/models/unpin", commands.unpin),
     Endpoint("POST", "/api/models/preview", candidates.preview),
     Endpoint("POST", "/api/models/approve", candidates.approve),
     Endpoint("POST", "/api/models/reject", candidates.reject),

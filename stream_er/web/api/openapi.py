@@ -34,9 +34,10 @@ def document() -> _Json:
         operation = _operation(endpoint, schema_of)
         operation["responses"] |= problems
         paths.setdefault(endpoint.path, {})[endpoint.method.lower()] = operation
-    paths["/api/alerts"] = _text("alerts", "Duplicate alerts, as they come.", "event-stream")
+    paths["/api/alerts"] = _raw("alerts", "Duplicate alerts, as they come.", "text/event-stream")
     paths["/api/alerts"]["get"]["parameters"] = [_RESUME]
-    paths["/metrics"] = _text("metrics", "Prometheus metrics.", "plain")
+    paths["/metrics"] = _raw("metrics", "Prometheus metrics.", "text/plain")
+    paths["/api/backup"] = _raw("backup", "The store, as a backup file.", "application/gzip")
     return {
         "openapi": "3.1.0",
         "info": {"title": "stream-er", "version": version("stream-er")},
@@ -80,6 +81,6 @@ def _json(description: str, schema: _Json) -> _Json:
     return {"description": description, "content": {"application/json": {"schema": schema}}}
 
 
-def _text(name: str, summary: str, subtype: str) -> _Json:
-    answer = {"description": summary, "content": {f"text/{subtype}": {}}}
+def _raw(name: str, summary: str, media_type: str) -> _Json:
+    answer = {"description": summary, "content": {media_type: {}}}
     return {"get": {"operationId": name, "summary": summary, "responses": {"200": answer}}}

@@ -18,6 +18,7 @@ from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.storage.copies import remove_stale_copies
+from stream_er.storage.owner import announcing
 from stream_er.storage.state import read_header
 from stream_er.training.schedule import is_round_over
 from stream_er.web import jobs
@@ -201,8 +202,9 @@ async def serve_store(store: Store, settings: Settings, on_ready: Callable[[str]
         backend = LocalBackend(store, settings, thread)
         await backend.start()
         async with serving(backend) as url:
-            on_ready(url)
             try:
-                await backend.run()
+                with announcing(store.directory, url):
+                    on_ready(url)
+                    await backend.run()
             except ExceptionGroup as failures:
                 raise failures.exceptions[0] from None
