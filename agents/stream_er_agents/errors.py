@@ -1,6 +1,6 @@
 """Errors of the service that an operator can act on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import kafka.errors
@@ -12,6 +12,10 @@ class ServiceError(StreamErError):
     """Kafka cannot be reached, or is in a state that is not safe to go on from."""
 
 
+class AccessError(ServiceError):
+    """The brokers refuse something for want of an ACL, so waiting will not help."""
+
+
 class RegistryError(ServiceError):
     """The Schema Registry gave no definite answer, so the question must be asked again."""
 
@@ -21,11 +25,18 @@ class NewerVersionError(InputError):
 
 
 @contextmanager
-def explained(action: str) -> Iterator[None]:
-    """Turns a kafka-python failure into one line that says what was being done."""
+def explained(
+    action: str, denial: Callable[[Exception], str | None] | None = None
+) -> Iterator[None]:
+    """Turns a kafka-python failure into one line that says what was being done.
+
+    `denial` is `Cluster.denial`, which names the ACL that is missing.
+    """
     try:
         yield
     except kafka.errors.KafkaError as error:
+        if denial and (reason := denial(error)):
+            raise AccessError(f"cannot {action}: {reason}") from error
         raise ServiceError(f"cannot {action}: {' '.join(str(error).split())}") from error
 
 

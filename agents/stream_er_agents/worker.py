@@ -53,6 +53,7 @@ def run_worker(settings: Settings, directory: Path) -> None:
     with Store(directory) as store, closing(Cluster(settings.kafka)) as cluster:
         Replica(store, cluster)  # a store or a changelog that it must refuse keeps it from joining
         last_checkpoint(cluster)
+        cluster.streams(*cluster.input_topics)  # and so does an input that it may not see
         logger.info("Loading the engine; its first start compiles for up to a minute")
         load_kernels()
         gc.freeze()  # or every full collection would go through all that numba has loaded
@@ -67,7 +68,8 @@ def run_worker(settings: Settings, directory: Path) -> None:
             except SupersededError as error:
                 logger.warning("Joining again: %s", error)
             except KafkaError as error:
-                raise ServiceError(f"Kafka failed: {' '.join(str(error).split())}") from error
+                reason = cluster.denial(error) or " ".join(str(error).split())
+                raise ServiceError(f"Kafka failed: {reason}") from error
             store.staged.clear()
             gc.collect()
     logger.info("Stopped")
@@ -199,7 +201,7 @@ class Leader:
         async with AsyncExitStack() as stack:
             # Taking the log's transactional id fences any other resolver and ends its open
             # transaction. Only after that is the changelog's end final.
-            committer = await clients.started(stack, clients.producer(cluster, cluster.topics.log))
+            committer = await clients.transactional(stack, cluster, cluster.topics.log)
             checkpoint = await threads.store.run(replica.catch_up)
             # From the clock too, so that it rises even if the changelog is made again.
             term = self._term = max(checkpoint.term + 1, round(time.time() * 1000))

@@ -38,8 +38,10 @@ def without_fencing() -> None:
     """Each resolver has a transactional id of its own, so a stale one can still commit."""
     from stream_er_agents.kafka import clients
 
-    producer = clients.producer
-    clients.producer = lambda cluster, name=None: producer(cluster, name and uuid.uuid4().hex)
+    transactional = clients.transactional
+    clients.transactional = lambda stack, cluster, _: transactional(
+        stack, cluster, uuid.uuid4().hex
+    )
 
 
 SAFEGUARDS = {

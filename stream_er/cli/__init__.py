@@ -14,6 +14,7 @@ from stream_er.cli.reviews import judge, quality, review, train
 from stream_er.cli.search import search
 from stream_er.cli.serve import serve
 from stream_er.cli.service import produce, retrainer, worker
+from stream_er.cli.topics import topics
 from stream_er.cli.tuning import tune_blocking
 
 
@@ -27,6 +28,6 @@ for command in (
     *(demo, resolve, export, columns, entity, search, explain, delete, purge),
     *(judge, review, train, quality, model, serve, tune_blocking),
     *(backup, restore, check),
-    *(worker, retrainer, produce, status, alerts, dead_letters),
+    *(worker, retrainer, produce, status, alerts, dead_letters, topics),
 ):
     main.add_command(command)

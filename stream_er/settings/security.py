@@ -33,9 +33,10 @@ class SecuritySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     key_file: _Text | None = None  # unset if the key is in `certificate_file`
     key_password: _Text | None = None
 
-    mechanism: Literal["plain", "scram-sha-256", "scram-sha-512"] = "scram-sha-512"
+    mechanism: Literal["plain", "scram-sha-256", "scram-sha-512", "aws-msk-iam"] = "scram-sha-512"
     username: _Text | None = None
     password: _Text | None = None
+    aws_region: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9-]+\Z")] | None = None  # MSK's
 
     def __post_init__(self) -> None:
         # Ignoring these would leave someone believing that the connection is protected.
@@ -43,7 +44,12 @@ class SecuritySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for key in unused:
             if getattr(self, key):
                 raise ValueError(f"the protocol {self.protocol} does not use {key}: set protocol")
-        if self.uses_sasl and not (self.username and self.password):
+        if self.mechanism == "aws-msk-iam":
+            if self.protocol != "sasl_ssl" or not self.aws_region or self.username or self.password:
+                raise ValueError("aws-msk-iam needs sasl_ssl and aws_region, and takes no password")
+        elif self.aws_region:
+            raise ValueError(f"the mechanism {self.mechanism} does not use aws_region")
+        elif self.uses_sasl and not (self.username and self.password):
             raise ValueError(f"the protocol {self.protocol} needs a username and a password")
         if (self.key_file or self.key_password) and not self.certificate_file:
             raise ValueError("a key needs its certificate_file")

@@ -205,6 +205,8 @@ def test_the_host_name_is_verified_unless_that_is_turned_off(addresses, ways):
         ('protocol = "sasl_plaintext"\nca_file = "ca.pem"', "does not use ca_file"),
         (f'protocol = "sasl_ssl"\npassword = "{PASSWORD}"', "needs a username and a password"),
         ('protocol = "ssl"\nkey_file = "key.pem"', "a key needs its certificate_file"),
+        ('mechanism = "aws-msk-iam"\naws_region = "eu-west-1"', "needs sasl_ssl and aws_region"),
+        ('protocol = "ssl"\naws_region = "eu-west-1"', "does not use aws_region"),
         (f'pasword = "{PASSWORD}"', "the nearest is kafka.security.password"),
         (f'password = ["{PASSWORD}"]', "expected str"),
         (f"password = {PASSWORD}", "not valid TOML"),

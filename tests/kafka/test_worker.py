@@ -4,8 +4,10 @@ import asyncio
 import base64
 import json
 import time
+from contextlib import closing, suppress
 
 from aiokafka import AIOKafkaProducer
+from kafka.admin import ConfigResource
 
 from stream_er.records import RecordKey
 from stream_er_agents.kafka.publishing import publish_bundle
@@ -116,6 +118,42 @@ def test_every_compression_codec_is_read(service):
     service.worker()
     service.settle()
     assert {key.id for key in service.entities()} == set(codecs)
+
+
+def has_empty_marker(folder):
+    """Whether a partition's files hold a control batch with no record."""
+    with suppress(FileNotFoundError):  # the cleaner is replacing them
+        for segment in folder.glob("*.log"):
+            data, at = segment.read_bytes(), 0
+            while at + 61 <= len(data):
+                if data[at + 22] & 0x20 and data[at + 57 : at + 61] == bytes(4):
+                    return True
+                at += 12 + int.from_bytes(data[at + 8 : at + 12])
+    return False
+
+
+def test_a_transaction_marker_that_compaction_has_emptied_is_passed(service, broker_directory):
+    topic = service.create_topic("people")
+    eager = {"segment.ms": "100", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
+    service.admin.alter_configs(
+        [ConfigResource("topic", topic, eager | {"cleanup.policy": "compact"})]
+    )
+    with closing(service.cluster.transactional_producer(topic)) as producer:
+        producer.begin_transaction()
+        producer.send(topic, b'{"id": 1, "name": "Aborted"}', b"1").get()
+        # As when Connect restarts. The broker keeps the batch of the marker that ends the epoch.
+        service.cluster.transactional_producer(topic).close()
+
+    def is_emptied():
+        service.send(topic, {"id": 1, "name": "Ada"}, 1)  # only a write closes a segment
+        return has_empty_marker(broker_directory / "data" / f"{topic}-0")
+
+    service.until(is_emptied)
+    service.send(topic, {"id": 2, "name": "Grace"}, 2)
+    service.worker(kafka__inputs=json.dumps({"crm": {"topic": topic}}))
+    service.settle(topic)
+    assert {key.id for key in service.entities()} == {"1", "2"}
+    assert {item["name"] for item in service.values(topic)} == {"Ada", "Grace"}  # as a replay reads
 
 
 def test_changed_rules_rematch_the_store(service, records):

@@ -11,7 +11,7 @@ from stream_er import metrics
 from stream_er_agents.agents.app import AgentApp
 from stream_er_agents.agents.resolve import LogResolver
 from stream_er_agents.context import WorkerContext
-from stream_er_agents.errors import ServiceError
+from stream_er_agents.errors import AccessError, ServiceError
 from stream_er_agents.kafka import clients
 from stream_er_agents.kafka.cluster import OUTAGE_SECONDS, Cluster
 from stream_er_agents.kafka.inputs import Inputs
@@ -89,6 +89,8 @@ class ClusterWatcher:
             streams = await asyncio.to_thread(
                 cluster.streams, *cluster.topics, *cluster.source_topics
             )
+        except AccessError:
+            raise
         except ServiceError as error:
             if time.monotonic() - self._answered_at > OUTAGE_SECONDS:
                 raise ServiceError(f"lost Kafka at {cluster.settings.brokers}") from error

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 # Describes this copy, so it never goes to the changelog.
 _BOOKMARK_KEY = b"\x01bookmark"
 _CLEARING_BATCH = 50_000
+_USUAL_TOMBSTONE_MS = 86_400_000  # Kafka's default, for a hosted one that does not say
 
 
 class _Bookmark(msgspec.Struct):
@@ -47,7 +48,7 @@ class Replica:
             raise ServiceError(
                 f"the topic {self.stream.topic} would lose state: set its cleanup.policy to compact"
             )
-        self._tombstone_seconds = int(config["delete.retention.ms"]) / 1000
+        self._tombstone_seconds = int(config.get("delete.retention.ms", _USUAL_TOMBSTONE_MS)) / 1000
         self._bookmark = self._load_bookmark()
 
     @property

@@ -5,26 +5,43 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from typing import Any, Self
 
 import aiokafka.client
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.errors import InvalidTransactionTimeout, KafkaError
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
 from stream_er_agents.concurrency import CLOSE_SECONDS
-from stream_er_agents.kafka.cluster import OUTAGE_SECONDS, Cluster
+from stream_er_agents.kafka.cluster import OUTAGE_SECONDS, TRANSACTION_SECONDS, Cluster
 from stream_er_agents.messages.chunks import CHUNK_BYTES
 from stream_er_agents.messages.wire import KeyValue
-
-# The brokers' usual maximum, since the end of a large rematch is one transaction.
-_TRANSACTION_SECONDS = 900
 
 # aiokafka has no option for this. Without it, most brokers would make a user's deleted topic
 # again, with their defaults, as soon as the reader asked after it.
 aiokafka.client.MetadataRequest = partial(MetadataRequest, allow_auto_topic_creation=False)
 
 
+def _contains_abort_marker(records: PartitionRecords, batch: Any) -> bool:
+    """Compaction may leave a transaction's marker empty (KAFKA-7467), which aiokafka stops at."""
+    marker = next(batch, None)
+    return marker is not None and bool(ControlRecord.parse(marker.key) == ABORT_MARKER)
+
+
+PartitionRecords._contains_abort_marker = _contains_abort_marker
+
+
 class _Consumer(AIOKafkaConsumer):
+    async def __aenter__(self) -> Self:
+        try:
+            await self.start()
+        except BaseException:  # such as a stop during the start, which would leave it open
+            await self.stop()
+            raise
+        return self
+
     async def stop(self) -> None:
         # While the broker is away, aiokafka cancels its own fetch and lets that escape, where it
         # would pass for the caller's cancellation. In a task of its own, it ends only that task.
@@ -35,7 +52,7 @@ class _Consumer(AIOKafkaConsumer):
 def consumer(cluster: Cluster, wait_ms: int = 50) -> AIOKafkaConsumer:
     """In no group: positions come from the checkpoint, so a restart waits for no rebalance."""
     return _Consumer(
-        **cluster.client_options,
+        **cluster.async_options,
         isolation_level="read_committed",
         auto_offset_reset="none",
         enable_auto_commit=False,
@@ -62,14 +79,16 @@ def assign(reader: AIOKafkaConsumer, positions: dict[TopicPartition, int]) -> No
         reader.seek(partition, position)
 
 
-def producer(cluster: Cluster, transactional_id: str | None = None) -> AIOKafkaProducer:
+def producer(
+    cluster: Cluster, transactional_id: str | None = None, seconds: int = TRANSACTION_SECONDS[0]
+) -> AIOKafkaProducer:
     return AIOKafkaProducer(
-        **cluster.client_options,
+        **cluster.async_options,
         enable_idempotence=True,
         transactional_id=transactional_id,
         max_batch_size=CHUNK_BYTES,
         request_timeout_ms=OUTAGE_SECONDS * 1000,
-        transaction_timeout_ms=_TRANSACTION_SECONDS * 1000,
+        transaction_timeout_ms=seconds * 1000,
     )
 
 
@@ -82,6 +101,14 @@ async def started(stack: AsyncExitStack, sender: AIOKafkaProducer) -> AIOKafkaPr
     stack.push_async_callback(stop)
     await sender.start()
     return sender
+
+
+async def transactional(stack: AsyncExitStack, cluster: Cluster, name: str) -> AIOKafkaProducer:
+    """A started producer, with the longest transactions that the brokers allow."""
+    for seconds in TRANSACTION_SECONDS[:-1]:
+        with suppress(InvalidTransactionTimeout):
+            return await started(stack, producer(cluster, name, seconds))
+    return await started(stack, producer(cluster, name, TRANSACTION_SECONDS[-1]))
 
 
 async def deliver(

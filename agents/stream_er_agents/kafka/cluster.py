@@ -8,17 +8,25 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import cached_property
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
-from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
+from kafka.consumer.fetcher import ConsumerRecord, Fetcher
+from kafka.errors import (
+    InvalidTransactionTimeoutError,
+    KafkaError,
+    NoError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 from kafka.structs import OffsetAndMetadata
 
 from stream_er.errors import SettingsError
 from stream_er.settings.kafka import KafkaSettings
-from stream_er_agents.errors import ServiceError, explained
+from stream_er_agents.errors import AccessError, ServiceError, explained
+from stream_er_agents.kafka import access
 from stream_er_agents.kafka.connection import client_options, why_unreachable
 from stream_er_agents.kafka.topic_config import (
     MAX_MESSAGE_BYTES,
@@ -32,6 +40,20 @@ logger = logging.getLogger(__name__)
 
 # How long a running service waits for Kafka to come back before it gives up.
 OUTAGE_SECONDS = 60
+# The timeouts to ask for, until the brokers allow one. The first is their usual maximum, since the
+# end of a large rematch is one transaction.
+TRANSACTION_SECONDS = (900, 600, 300, 120, 60, 30, 10)
+_SPREAD_SECONDS = 10  # for news of a topic to reach every broker
+_NO_TOPIC_ID = "0" * 12  # before Kafka 2.8
+
+
+def _contains_abort_marker(records: Any, batch: Any) -> bool:
+    """Compaction may leave a transaction's marker empty (KAFKA-7467), as kafka-python forgets."""
+    marker = next(batch, None) if batch.is_control_batch else None
+    return marker is not None and bool(marker.abort)
+
+
+Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 class Cluster:
@@ -47,6 +69,7 @@ class Cluster:
         if ours := set(self.source_topics) & set(self.topics):
             raise SettingsError(f"kafka.inputs: the topic {ours.pop()} is the service's own")
         self.client_options = client_options(settings)
+        self._has_warned_of_group = False
         timeout_ms = round(settings.connect_seconds * 1000)
         try:
             self._admin = KafkaAdminClient(
@@ -68,6 +91,11 @@ class Cluster:
                 "start one, or set kafka.prefix"
             )
 
+    @cached_property
+    def async_options(self) -> dict[str, Any]:
+        """As `client_options`, for aiokafka."""
+        return client_options(self.settings, is_async=True)
+
     def close(self) -> None:
         self._admin.close()
 
@@ -75,12 +103,29 @@ class Cluster:
         """The partitions that these topics have now."""
         with explained("describe the topics"):
             described = self._admin.describe_topics(list(topics))
+        if hidden := [item for item in described if item["error_code"] == access.TOPIC_DENIED]:
+            raise AccessError(access.lacking(access.missing_topic_rights(self.settings, hidden)))
         return sorted(
-            # Every log entry carries the id, and its last 48 random bits tell topics apart.
-            Stream(topic["name"], partition["partition_index"], str(topic["topic_id"])[-12:])
+            Stream(topic["name"], partition["partition_index"], _short_id(topic))
             for topic in described
             for partition in topic["partitions"]
         )
+
+    def denial(self, error: Exception) -> str | None:
+        """Names the missing ACL, if that is what an error of either client is about."""
+        settings = self.settings
+        match getattr(error, "errno", None):
+            case access.TOPIC_DENIED:
+                with explained("describe the topics"):
+                    described = self._admin.describe_topics([*self.topics, *self.source_topics])
+                return access.lacking(access.missing_topic_rights(settings, described))
+            case access.GROUP_DENIED:
+                return access.lacking(f"Read on the group {access.workers_group(settings)}")
+            case access.TRANSACTION_DENIED:
+                return access.lacking(f"Write on the transactional ids {settings.prefix}.*")
+            case access.CLUSTER_DENIED:  # it is not needed from Kafka 2.8 on, if a topic has Write
+                return access.lacking("Write on its topics, or IdempotentWrite on the cluster")
+        return None
 
     def stream(self, topic: str) -> Stream:
         """The first partition of a topic that must exist."""
@@ -92,7 +137,7 @@ class Cluster:
         """Where each stream's committed messages end now, or with `first` where it starts."""
         partitions = {TopicPartition(stream.topic, stream.partition): stream for stream in streams}
         wanted = dict.fromkeys(partitions, OffsetSpec.EARLIEST if first else OffsetSpec.LATEST)
-        with explained("list the topics' offsets"):
+        with explained("list the topics' offsets", self.denial):
             found = self._admin.list_partition_offsets(wanted, "read_committed")
         return {partitions[partition]: item.offset for partition, item in found.items()}
 
@@ -105,8 +150,20 @@ class Cluster:
         }
 
     def config(self, topic: str) -> dict[str, str]:
-        with explained(f"read the configuration of {topic}"):
-            return self._configs(topic)[topic]
+        action, deadline = f"read the configuration of {topic}", time.monotonic() + _SPREAD_SECONDS
+        with explained(action):
+            # kafka-python drops the error, which is a refusal or that of a topic that is new.
+            while not (config := self._configs(topic)[topic]):
+                [described] = self._admin.describe_topics([topic])
+                if "DESCRIBE_CONFIGS" not in (described.get("authorized_operations") or ()) and (
+                    described["partitions"] or described["error_code"] == access.TOPIC_DENIED
+                ):
+                    reason = access.lacking(f"DescribeConfigs on the topic {topic}")
+                    raise AccessError(f"cannot {action}: {reason}")
+                if time.monotonic() > deadline:
+                    raise ServiceError(f"cannot {action}: the brokers give none")
+                time.sleep(0.2)
+        return config
 
     def report_progress(self, positions: Mapping[Stream, int]) -> bool:
         """Show positions as a consumer group's offsets, for tools that watch lag. May fail."""
@@ -116,8 +173,13 @@ class Cluster:
         }
         try:
             results = self._admin.alter_group_offsets(self.settings.prefix, offsets)
-        except KafkaError:
-            return False
+        except KafkaError as error:
+            results = {None: error}
+        is_denied = any(getattr(r, "errno", None) == access.GROUP_DENIED for r in results.values())
+        if is_denied and not self._has_warned_of_group:
+            self._has_warned_of_group = True
+            reason = access.lacking(f"Read on the group {self.settings.prefix}")
+            logger.warning("Tools that watch lag will see none, as %s", reason)
         return all(result is NoError for result in results.values())
 
     def producer(self, **options: Any) -> KafkaProducer:
@@ -128,10 +190,25 @@ class Cluster:
             **options,
         )
 
+    def transactional_producer(self, name: str, **options: Any) -> KafkaProducer:
+        """Ready to begin, with the longest transactions that the brokers allow."""
+        for seconds in TRANSACTION_SECONDS:
+            producer = self.producer(
+                transactional_id=name, transaction_timeout_ms=seconds * 1000, **options
+            )
+            try:
+                producer.init_transactions()
+                return producer
+            except KafkaError as error:
+                producer.close(timeout=0)
+                if InvalidTransactionTimeoutError.__name__ not in str(error):
+                    raise
+        raise ServiceError(f"the brokers' transaction.max.timeout.ms is under {seconds} seconds")
+
     def read(self, stream: Stream, start: int) -> Iterator[list[ConsumerRecord]]:
         """Committed messages from `start` to the present end, which never cuts a transaction."""
         partition = TopicPartition(stream.topic, stream.partition)
-        with explained(f"read {stream.topic}"), closing(self._consumer()) as consumer:
+        with explained(f"read {stream.topic}", self.denial), closing(self._consumer()) as consumer:
             consumer.assign([partition])
             end = consumer.end_offsets([partition])[partition]
             position = max(start, consumer.beginning_offsets([partition])[partition])
@@ -151,7 +228,7 @@ class Cluster:
     def follow(self, stream: Stream, start: int) -> Iterator[ConsumerRecord]:
         """Committed messages from `start` on, without end."""
         partition = TopicPartition(stream.topic, stream.partition)
-        with explained(f"read {stream.topic}"), closing(self._consumer()) as consumer:
+        with explained(f"read {stream.topic}", self.denial), closing(self._consumer()) as consumer:
             consumer.assign([partition])
             consumer.seek(partition, start)
             while True:
@@ -203,5 +280,15 @@ class Cluster:
             # A worker and a retrainer that start together both try.
             if (code := result["error_code"]) and code != TopicAlreadyExistsError.errno:
                 reason = result["error_message"] or for_code(code).__name__
+                if code in (access.TOPIC_DENIED, access.CLUSTER_DENIED):
+                    reason = (
+                        "this user lacks the ACL for Create on it or, if it exists, for Describe: "
+                        "give an administrator the output of `stream-er topics`"
+                    )
                 raise ServiceError(f"cannot create the topic {result['name']}: {reason}")
         self._admin.wait_for_topics(list(missing), timeout_ms=OUTAGE_SECONDS * 1000)
+
+
+def _short_id(topic: Mapping[str, Any]) -> str:
+    """Every log entry carries the id, and its last 48 random bits tell topics apart."""
+    return str(topic.get("topic_id") or _NO_TOPIC_ID)[-12:]

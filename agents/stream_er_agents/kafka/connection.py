@@ -13,8 +13,8 @@ from stream_er.settings.security import Secret, SecuritySettings
 _PROBE_MS = 5000
 
 
-def client_options(settings: KafkaSettings) -> dict[str, Any]:
-    """kafka-python and aiokafka spell these alike."""
+def client_options(settings: KafkaSettings, *, is_async: bool = False) -> dict[str, Any]:
+    """kafka-python and aiokafka (`is_async`) spell these alike, but ask for tokens differently."""
     security = settings.security
     options: dict[str, Any] = {
         "bootstrap_servers": [address.strip() for address in settings.brokers.split(",")],
@@ -23,7 +23,14 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
     }
     if security.uses_tls:
         options["ssl_context"] = _tls_context(security)
-    if security.uses_sasl:
+    if security.aws_region:
+        from stream_er_agents.kafka import msk  # an extra
+
+        msk.signed_token(security.aws_region)  # so that a lack of credentials is told as that
+        options["sasl_mechanism"] = "OAUTHBEARER"
+        tokens = msk.AsyncTokens if is_async else msk.Tokens
+        options["sasl_oauth_token_provider"] = tokens(security.aws_region)
+    elif security.uses_sasl:
         options["sasl_mechanism"] = security.mechanism.upper()
         options["sasl_plain_username"] = security.username
         options["sasl_plain_password"] = Secret(security.password)
@@ -60,7 +67,7 @@ def _tls_context(security: SecuritySettings) -> ssl.SSLContext:
 
 
 async def _probe_all(settings: KafkaSettings) -> list[str | None]:
-    options = client_options(settings)
+    options = client_options(settings, is_async=True)
     addresses = options.pop("bootstrap_servers")
     return await asyncio.gather(*(_probe(item, options, settings.security) for item in addresses))
 
@@ -79,6 +86,10 @@ async def _probe(address: str, options: dict[str, Any], security: SecuritySettin
         reason = error.verify_message.rstrip(".")
         return f"its certificate is not trusted ({reason}): see kafka.security.ca_file"
     except errors.SaslAuthenticationFailed:
+        if security.aws_region:
+            return (
+                "it refused the AWS credentials: check their policy, and kafka.security.aws_region"
+            )
         return "it refused kafka.security.username and kafka.security.password"
     except errors.UnsupportedSaslMechanismError:
         return f"it does not offer {security.mechanism}: set kafka.security.mechanism"

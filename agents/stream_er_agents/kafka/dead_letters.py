@@ -78,7 +78,10 @@ class Replay:
         return len(self._planned)
 
     def send(self) -> None:
-        with explained("replay the messages"), closing(self._cluster.producer()) as producer:
+        with (
+            explained("replay the messages", self._cluster.denial),
+            closing(self._cluster.producer()) as producer,
+        ):
             deliveries, topics = [], self._cluster.topics
             for _, _, (_, content, _) in self._planned.values():
                 if isinstance(content, tuple):

@@ -22,6 +22,7 @@ from aiokafka.errors import InconsistentGroupProtocolError, InvalidSessionTimeou
 from stream_er import metrics
 from stream_er.errors import SettingsError
 from stream_er_agents.errors import SupersededError
+from stream_er_agents.kafka.access import workers_group
 from stream_er_agents.kafka.cluster import OUTAGE_SECONDS, Cluster
 from stream_er_agents.messages.wire import VERSION, decode_versioned
 
@@ -147,8 +148,8 @@ class Group:
         session_ms = round(settings.session_seconds * 1000)
         consumer = AIOKafkaConsumer(
             self._cluster.topics.log,
-            **self._cluster.client_options,
-            group_id=f"{settings.prefix}.workers",
+            **self._cluster.async_options,
+            group_id=workers_group(settings),
             group_instance_id=self.assignment.worker,
             partition_assignment_strategy=[self],
             session_timeout_ms=session_ms,

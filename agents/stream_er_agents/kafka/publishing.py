@@ -24,7 +24,7 @@ def publish_records(cluster: Cluster, settings: Settings, records: Iterable[Reco
     unconfirmed: deque[tuple[FutureRecordMetadata, int]] = deque()
     count = queued = 0
     with (
-        explained(f"send to {topic}"),
+        explained(f"send to {topic}", cluster.denial),
         closing(cluster.producer(linger_ms=20, batch_size=256 << 10)) as producer,
     ):
         try:
@@ -49,10 +49,9 @@ def publish_bundle(cluster: Cluster, bundle: bytes) -> None:
     """In one transaction, so that readers see all of the chunks together or none."""
     topic = cluster.topics.models
     with (
-        explained(f"publish the model to {topic}"),
-        closing(cluster.producer(transactional_id=topic)) as producer,
+        explained(f"publish the model to {topic}", cluster.denial),
+        closing(cluster.transactional_producer(topic)) as producer,
     ):
-        producer.init_transactions()
         producer.begin_transaction()
         for key, value in chunks.split(bundle):
             producer.send(topic, value, key, partition=0).get()

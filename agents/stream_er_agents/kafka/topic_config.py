@@ -11,6 +11,7 @@ from stream_er_agents.messages.topics import Topics
 MAX_MESSAGE_BYTES = 2 << 20
 # How long the changelog keeps a deletion. A store that is further behind is rebuilt.
 TOMBSTONE_SECONDS = 7 * 86400
+USUAL_REPLICATION = 3
 
 _DAY_MS = 86_400_000
 _HOUR_MS = 3_600_000
@@ -41,7 +42,7 @@ _EXACT = {
 def specifications(settings: KafkaSettings, brokers: int) -> dict[str, dict[str, Any]]:
     """What to create, in the form that kafka-python takes."""
     topics = Topics.under(settings.prefix)
-    replication = settings.replication or min(3, brokers)
+    replication = settings.replication or min(USUAL_REPLICATION, brokers)
     retention_ms = max(1, round(settings.retention_days * _DAY_MS))
     compaction_ms = max(1, round(settings.compaction_days * _DAY_MS))
     expiring = {
