@@ -18,12 +18,24 @@ from stream_er.engine.events import Event
 from stream_er.engine.generation import BATCH
 from stream_er.engine.ingesting import Added, Ingest, Progress, Spool
 from stream_er.engine.key_checks import PositionalIds
-from stream_er.engine.log import Delete, Entry, Judge, Propose, Rematch, Switch
+from stream_er.engine.log import (
+    Decision,
+    Delete,
+    Entry,
+    Join,
+    Judge,
+    Propose,
+    Rematch,
+    Split,
+    Switch,
+    Undo,
+)
 from stream_er.errors import ContradictionError, InputError, ModelError, StoreError
 from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, usable
 from stream_er.queries import explaining, lookup, previews, reviews
 from stream_er.queries.columns import ColumnReading, read_columns
+from stream_er.queries.history import HistoryItem, history
 from stream_er.records import Judgement, Label, RecordKey, Rules
 from stream_er.records.files import InputFile, input_files, refuse_shared_ids
 from stream_er.records.tables import DEFAULT_SOURCE, InputTable, Key, MadeIds, Rows, as_key
@@ -151,7 +163,7 @@ class Deduplicator:
 
     def delete(self, *keys: Key) -> list[Event]:
         """Remove records; unknown keys are passed over. `purge` erases them from the files."""
-        return self._apply([Delete(as_key(key)) for key in keys])
+        return self._apply([Delete(as_key(key), time.time()) for key in keys])
 
     def purge(self) -> None:
         """Apply the retention, and rewrite the files so that no deleted value is left in them."""
@@ -177,6 +189,27 @@ class Deduplicator:
 
     def judgements(self) -> list[Judgement]:
         return sorted(self.view.judgements(), key=lambda item: (item.at, item.left, item.right))
+
+    def split(self, *keys: Key, by: str = "", note: str = "") -> int:
+        """Take records out of their entity, to be one of their own. Gives the number to undo."""
+        return self._decide(Split(list(map(as_key, keys)), by=by, at=time.time(), note=note))
+
+    def join(self, left: Key | str, right: Key | str, *, by: str = "", note: str = "") -> int:
+        """Make two entities one, each named by a record or an id. Gives the number to undo."""
+        ours, theirs = (self.matched().keys[self._row_in(name)] for name in (left, right))
+        return self._decide(Join(ours, theirs, by=by, at=time.time(), note=note))
+
+    def undo(self, number: int, *, by: str = "", note: str = "") -> None:
+        """Take back a split or a join, at any later time."""
+        self._decide(Undo(number, by=by, at=time.time(), note=note))
+
+    def _decide(self, entry: Decision) -> int:
+        self.matched().check(entry)
+        return next((event.event_id for event in self._apply([entry])), 0)
+
+    def history(self, key_or_id: Key | str) -> list[HistoryItem]:
+        """An entity's merges, splits and judgements, newest first."""
+        return history(self.matched(), self._row_in(key_or_id))
 
     def train(self) -> training.Proposal:
         """Retrain, and rematch the store if the new model is promoted."""
@@ -235,12 +268,12 @@ class Deduplicator:
 
     def entity(self, key_or_id: Key | str) -> lookup.Entity:
         """The entity of a record, or the one with an id. A retired id leads to its successor."""
-        view = self.matched()
+        return lookup.entity_at(self.matched(), self._row_in(key_or_id), self.settings.golden)
+
+    def _row_in(self, key_or_id: Key | str) -> int:
         if isinstance(key_or_id, str):
-            row = lookup.row_in_entity(view, key_or_id)
-        else:
-            row = view.row_of(as_key(key_or_id))
-        return lookup.entity_at(view, row, self.settings.golden)
+            return lookup.row_in_entity(self.view, key_or_id)
+        return self.view.row_of(as_key(key_or_id))
 
     def entities(self) -> Iterator[lookup.Entity]:
         return lookup.entities(self.matched(), self.settings.golden)
@@ -349,7 +382,7 @@ class Deduplicator:
     def _finish_matching(self) -> None:
         total = self.view.waiting
         while self.view.rematching:
-            self._apply([Rematch(BATCH)], quietly=True)
+            self._apply([Rematch(BATCH, time.time())], quietly=True)
             self._on_progress("Matching", total - self.view.waiting, total)
 
     def matched(self) -> View:

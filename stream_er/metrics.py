@@ -12,13 +12,13 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from stream_er.engine import View
 from stream_er.engine.events import EntityEvent, Event, MatchEvent, ModelEvent, ReviewEvent
-from stream_er.engine.log import Delete, Entry, Judge, Load, Put
+from stream_er.engine.log import Delete, Entry, Join, Judge, Load, Put, Split, Undo
 from stream_er.matching.pipelining import cpu_seconds
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 
 RECORDS = Counter("stream_er_records", "Records put or deleted.", ["operation"])
-LABELS = Counter("stream_er_labels", "Judgements received.")
+LABELS = Counter("stream_er_labels", "Judgements, splits, joins and undos received.")
 DUPLICATES = Counter("stream_er_duplicates", "Records that joined an entity on arrival.")
 MATCHES = Counter("stream_er_matches", "Confident pairs.", ["change"])
 REVIEWS = Counter("stream_er_reviews", "Pairs for review.", ["change"])
@@ -66,7 +66,7 @@ def count_batch(entries: Iterable[Entry], events: Iterable[Event]) -> None:
     kinds = Tally(map(type, entries))
     RECORDS.labels("put").inc(kinds[Put] + kinds[Load])
     RECORDS.labels("delete").inc(kinds[Delete])
-    LABELS.inc(kinds[Judge])
+    LABELS.inc(sum(kinds[kind] for kind in (Judge, Split, Join, Undo)))
     # Summed first, since each increment takes a lock.
     labelled: Tally[tuple[Counter, str]] = Tally()
     duplicates = 0

@@ -75,6 +75,11 @@ def test_the_examples_of_rules_run(customers, tmp_path):
     assert load_settings(tmp_path / "settings.toml").rules.read_as == {"Kunde": "surname"}
 
 
+def test_the_example_of_corrections_runs(customers):
+    for line in blocks("guides/corrections.md", "sh")[0].splitlines():
+        run_line(line)
+
+
 def test_the_settings_example_loads(tmp_path):
     (tmp_path / "settings.toml").write_text(blocks("reference/settings.md", "toml")[0])
     assert load_settings(tmp_path / "settings.toml").rules.unique_sources == {"crm"}

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from stream_er.engine.driver import RetrainingSchedule
+from stream_er.engine.log import Judge
 from stream_er.errors import InputError, ModelError
 from stream_er.matching import Model
 from stream_er.matching.kept import UnusableModel, read_model
@@ -120,8 +121,10 @@ class Retrainer:
         by_pair = {frozenset((item.left, item.right)): item for item in stored}
         for message in self._unread(self._cluster.topics.labels, dict(applied)):
             with suppress(InputError):
-                item = decode_label(message)
-                by_pair[frozenset((item.left, item.right))] = item
+                # What comes of a split, or of an answer with a condition, only the worker knows.
+                if isinstance(entry := decode_label(message), Judge) and not entry.if_unchanged:
+                    item = entry.judgement
+                    by_pair[frozenset((item.left, item.right))] = item
         in_force = (item for item in by_pair.values() if item.label is not None)
         return sorted(in_force, key=lambda item: (item.left, item.right))
 

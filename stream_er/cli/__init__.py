@@ -5,6 +5,7 @@ import click
 from stream_er.cli.backups import backup, check, restore
 from stream_er.cli.columns import columns
 from stream_er.cli.common import Commands
+from stream_er.cli.decisions import history, join, split, undo
 from stream_er.cli.demo import demo
 from stream_er.cli.files import export, resolve
 from stream_er.cli.models import model
@@ -27,6 +28,7 @@ def main() -> None:
 for command in (
     *(demo, resolve, export, columns, entity, search, explain, delete, purge),
     *(judge, review, train, quality, model, serve, tune_blocking),
+    *(split, join, undo, history),
     *(backup, restore, check),
     *(worker, retrainer, produce, status, alerts, dead_letters, topics),
 ):

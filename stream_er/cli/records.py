@@ -11,17 +11,25 @@ if TYPE_CHECKING:
 
 left_argument = click.argument("left", nargs=2, metavar="SOURCE ID")
 right_argument = click.argument("right", nargs=2, metavar="SOURCE ID")
+entity_argument = click.argument(
+    "names", nargs=-1, required=True, metavar="(SOURCE ID | ENTITY_ID)"
+)
+
+
+def entity_name(names: tuple[str, ...]) -> str | tuple[str, str]:
+    if len(names) > 2:
+        raise click.UsageError("give a source and an id, or one entity id")
+    return names[0] if len(names) == 1 else (names[0], names[1])
 
 
 @click.command()
-@click.argument("names", nargs=-1, required=True, metavar="(SOURCE ID | ENTITY_ID)")
+@entity_argument
 @store_options
 def entity(access: StoreAccess, names: tuple[str, ...]) -> None:
     """Show an entity's records and golden record, as JSON."""
-    if len(names) > 2:
-        raise click.UsageError("give a source and an id, or one entity id")
+    name = entity_name(names)
     with access.store_or_client() as store:
-        print_json(store.entity(names[0] if len(names) == 1 else (names[0], names[1])))
+        print_json(store.entity(name))
 
 
 @click.command()

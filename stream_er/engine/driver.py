@@ -141,15 +141,16 @@ class Driver:
             self._next_expiry = now + min(_EXPIRY_SECONDS, days * _DAY / 10)
             entries += self.expiry()
         if self.view.rematching and not self._waits_for_successor(now):
-            entries.append(Rematch(rematch_step))
+            entries.append(Rematch(rematch_step, now))
         return entries
 
     def expiry(self) -> list[Expire]:
         """The entry that applies the retention, if any record is that old."""
         if (days := self._settings.store.retention_days) is None:
             return []
-        before, oldest = time.time() - days * _DAY, self.view.oldest_change
-        return [Expire(before)] if oldest is not None and oldest < before else []
+        now = time.time()
+        before, oldest = now - days * _DAY, self.view.oldest_change
+        return [Expire(before, now)] if oldest is not None and oldest < before else []
 
     def upgrade(self) -> list[Switch]:
         """The entry that replaces a next model that this release cannot use, if there is one.

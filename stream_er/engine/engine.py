@@ -9,28 +9,49 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from stream_er.engine.events import Cause, Event
+from stream_er.engine.decisions import Decisions
+from stream_er.engine.events import Event
 from stream_er.engine.generation import BATCH, Generation, Rematching
-from stream_er.engine.log import Delete, Entry, Expire, Judge, Load, Propose, Put, Rematch, Switch
+from stream_er.engine.holding import Holder
+from stream_er.engine.log import (
+    Decision,
+    Delete,
+    Entry,
+    Expire,
+    Join,
+    Judge,
+    Load,
+    Propose,
+    Put,
+    Rematch,
+    Split,
+    Switch,
+    Undo,
+)
 from stream_er.engine.lookahead import changes_of, is_predictable
 from stream_er.engine.reporting import Reporter
 from stream_er.engine.sharding import Shards
-from stream_er.entities.graph import DISTINCT, MATCH, NONE
 from stream_er.entities.resolver import MAX_UNIQUE_SOURCES, Resolver
-from stream_er.errors import ModelError, StoreError
+from stream_er.errors import (
+    ContradictionError,
+    InputError,
+    ModelError,
+    StoreError,
+    UnknownRecordError,
+)
 from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, first_model
 from stream_er.matching.matcher import Pipeline
 from stream_er.matching.rules import rules_problem
 from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records.causes import Attribution
 from stream_er.settings import Settings
 from stream_er.storage import Store, state
 from stream_er.storage.catalog import Catalog
 from stream_er.storage.judgements import Judgements
 from stream_er.storage.store import CATCHING_UP_KEY
 
-_JUDGEMENTS = {"match": MATCH, "distinct": DISTINCT, None: NONE}
 _STORING = (Put, Load)
 _TOLERATED_GAPS = 50_000
 KEPT_MODELS = 10  # for rolling back
@@ -44,12 +65,14 @@ class Engine:
     """
 
     resolver: Resolver
+    decisions: Decisions
     pinned: bool
     candidate: str | None
     dropped: frozenset[str]
     pipeline: Pipeline | None = None  # matches new and rematched records, if there are no shards
     _pending: Rematching | None
     _reporter: Reporter
+    _holder: Holder
 
     def __init__(self, store: Store, settings: Settings, shards: Shards | None = None) -> None:
         self.store, self._shards = store, shards
@@ -156,11 +179,11 @@ class Engine:
             case Put():
                 self._remove(np.array([self.catalog.row_of(entry.record.key)]), entry)
             case Delete() if entry.key in self.catalog.row_by_key:
-                self._remove(np.array([self.catalog.row_of(entry.key)]))
+                self._remove(np.array([self.catalog.row_of(entry.key)]), entry)
             case Expire():
-                self._remove(np.flatnonzero(self.catalog.times < entry.before))
-            case Judge():
-                self._judge(entry)
+                self._remove(np.flatnonzero(self.catalog.times < entry.before), entry)
+            case Judge() | Split() | Join() | Undo():
+                self._decide(entry)
             case Switch():
                 self._switch(entry)
             case Propose():
@@ -170,7 +193,7 @@ class Engine:
             case Rematch() if self._pending is not None:
                 self._pending.advance(entry.count, self.pipeline)
                 if not self._pending.generation.is_behind:
-                    self._promote(self._pending)
+                    self._promote(self._pending, entry.at)
             case Rematch():
                 self._catch_up(entry.count)
 
@@ -182,12 +205,12 @@ class Engine:
                 if len(change.released):
                     self.resolver.revise_rules(*change)
                     self.resolver.recluster()
-                    self._report("new_record")
+                    self._report(self._reporter.arrival_of(run[0]))
                 self.resolver.admit(run, pairs, self.active.matcher.score)
-                self._report("new_record")
+                self._report(Attribution("new_record"))
             count -= BATCH
 
-    def _remove(self, rows: Array, update: Put | None = None) -> None:
+    def _remove(self, rows: Array, entry: Put | Delete | Expire) -> None:
         """Delete rows, or replace one with its record's new version, and recluster around them."""
         if not len(rows):
             return
@@ -198,44 +221,37 @@ class Engine:
         scored = [self.active.remove(rows, neighbours), score(*resolver.bridges(neighbours))]
         resolver.detach(rows)
         resolver.revise_rules(*self.active.rule_index.remove(rows, self.active.next_row))
-        if update is None:
-            for row in rows.tolist():
-                self.judgements.forget(self.catalog.keys[row])
-            resolver.attach(np.concatenate(scored), score)
-            resolver.recluster(removed=rows)
-            self._report("delete")
-        else:
-            old, new = int(rows[0]), self.catalog.append(update.record, update.at)
+        if isinstance(entry, Put):
+            why = Attribution("update", float(entry.at), record=entry.record.key)
+            replaced = old, new = int(rows[0]), self.catalog.append(entry.record, entry.at)
             new_rows, new_pairs = self.active.advance(1)
             self.active.describe(resolver, new_rows)
             [(change, _, new_pairs)] = self.active.rule_index.arrivals(new_rows, new_pairs)
             resolver.revise_rules(*change)
             resolver.hand_over(old, new)
-            for other, judgement in self.judgements.of(update.record.key).items():
-                resolver.judge(new, self.catalog.row_of(other), _JUDGEMENTS[judgement.label])
-            resolver.attach(np.concatenate([*scored, new_pairs]), score)
-            resolver.recluster(removed=rows)
-            self._report("update", (old, new))
+            self._holder.carry_over(new)
+            scored.append(new_pairs)
+        else:
+            why, replaced = Attribution("delete", float(entry.at)), None
+            for key in map(self.catalog.keys.__getitem__, rows.tolist()):
+                self.judgements.forget(key)
+                self._reporter.history.erase(key)
+        resolver.attach(np.concatenate(scored), score)
+        self._holder.uphold()
+        resolver.recluster(removed=rows)
+        self._report(why, replaced)
         for row in rows.tolist():
             self.catalog.remove(row)
 
-    def _judge(self, entry: Judge) -> None:
-        judgement, rows = entry.judgement, self.catalog.row_by_key
-        if malformation := state.malformation(judgement, Judgement):
-            self._reporter.refuse(malformation, entry.origin)
-        elif unknown := [key for key in (judgement.left, judgement.right) if key not in rows]:
-            self._reporter.refuse(f"the store has no record {unknown[0]}", entry.origin)
-        elif contradiction := self.judgements.contradiction(judgement):
-            self._reporter.refuse(contradiction, entry.origin)
-        else:
-            self.judgements.set(judgement)
-            label = _JUDGEMENTS[judgement.label]
-            self.resolver.judge(rows[judgement.left], rows[judgement.right], label)
-            self.resolver.recluster()
-            self._report("judgement")
+    def _decide(self, entry: Judge | Decision) -> None:
+        try:
+            self.decisions.check(entry)
+        except (InputError, UnknownRecordError, ContradictionError) as error:
+            return self._reporter.refuse(str(error), entry.origin)
+        self.decisions.apply(entry, self._report)
 
-    def _report(self, cause: Cause, replaced: tuple[int, int] | None = None) -> None:
-        self._reporter.report(self.active, cause, replaced)
+    def _report(self, why: Attribution, replaced: tuple[int, int] | None = None) -> None:
+        self._reporter.report(self.active, why, replaced)
 
     def _switch(self, entry: Switch) -> None:
         if entry.is_fallback and self._newest.is_usable:
@@ -289,8 +305,9 @@ class Engine:
             state.delete_bundle(self.store, self.candidate)
         self.candidate = None
 
-    def _promote(self, rematched: Rematching) -> None:
+    def _promote(self, rematched: Rematching, at: float = 0.0) -> None:
         """Change every score at once, so that no entity splits only to merge again."""
+        has_new_rules = rematched.generation.rules != self.rules
         self.active, self._pending = rematched.generation, None
         rows = self.catalog.live_rows()
         self.resolver.adopt(self.rules)
@@ -299,9 +316,10 @@ class Engine:
         self.resolver.replace_scores(
             rows, pairs, self.active.rival_weights, self.active.matcher.score
         )
+        self._holder.uphold()
         self.resolver.recluster()
         self._reporter.announce_model(self.model.version)
-        self._report("rematch")
+        self._report(Attribution("rematch", float(at), "rules" if has_new_rules else "model"))
 
     def _keep_model(self, model: KeptModel) -> None:
         if state.read_bundle(self.store, model.version) != model.to_bytes():
@@ -355,6 +373,9 @@ class Engine:
         packed = [data for _, data in store.scan(state.PAIRS)]
         self.resolver.restore(matched, packed, self.catalog.serials)
         self._reporter = Reporter(store, self.catalog, self.resolver, header.last_event)
+        parts = self.catalog, self.judgements, self.resolver
+        self._holder = Holder(*parts)
+        self.decisions = Decisions(store, *parts, self._reporter, self._holder)
 
 
 @cache
@@ -362,11 +383,13 @@ def load_kernels() -> None:
     """A tiny run through every kind of entry makes numba load or compile each kernel."""
     first, second = RecordKey("a", "1"), RecordKey("b", "1")
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder)) as store:
-        Engine(store, Settings()).apply(
+        engine = Engine(store, Settings())
+        engine.apply([Put(Record(key, {"name": "example"})) for key in (first, second)])
+        engine.apply([Judge(Judgement(first, second, "match")), Split([second])])
+        joined = engine.apply([Join(first, second)])[0]
+        engine.apply(
             [
-                Put(Record(first, {"name": "example"})),
-                Put(Record(second, {"name": "example"})),
-                Judge(Judgement(first, second, "match")),
+                Undo(joined.event_id),
                 Put(Record(second, {"name": "examples"})),
                 Switch(rules=Rules(link_only=True)),
                 Rematch(),

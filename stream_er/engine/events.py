@@ -5,9 +5,8 @@ from typing import Literal
 import msgspec
 
 from stream_er.records import RecordKey
+from stream_er.records.causes import Cause
 
-# What changed the store. Expiry is a delete, and a change of model or rules is a rematch.
-Cause = Literal["new_record", "update", "delete", "rematch", "judgement"]
 # Why a match is retracted. Records that are `still_together` are linked through others.
 Retraction = Literal["deleted", "judged_distinct", "separated", "still_together"]
 
@@ -19,7 +18,8 @@ class _Event(msgspec.Struct, frozen=True, gc=False, tag_field="event"):
 class EntityEvent(_Event, frozen=True, tag="entity"):
     """`records` moved from the entity `previous_id` to `entity_id`.
 
-    Applying every move in order rebuilds the exact membership.
+    Applying every move in order rebuilds the exact membership. Only the undo of a join brings
+    a retired id back, as a `split`.
 
     | change  | previous_id             | entity_id                  |
     |---------|-------------------------|----------------------------|
@@ -72,7 +72,7 @@ class ModelEvent(_Event, frozen=True, tag="model"):
 
 
 class RefusalEvent(_Event, frozen=True, tag="refusal"):
-    """An entry changed nothing: a bad bundle, or a judgement that cannot hold."""
+    """An entry changed nothing: a bad bundle, or a judgement or a decision that cannot hold."""
 
     reason: str
     origin: tuple[str, int] | None

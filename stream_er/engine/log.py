@@ -6,7 +6,7 @@ So an entry carries its own time, and the engine never reads a clock.
 
 import msgspec
 
-from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records import Judgement, Label, Record, RecordKey, Rules
 from stream_er.records.record import PackedRecord
 
 
@@ -37,10 +37,50 @@ class Delete(_Entry, frozen=True):
     """Remove a record with its pairs and judgements. An unknown key does nothing."""
 
     key: RecordKey
+    at: float = 0.0
+
+
+class Seen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What a person was shown of a pair."""
+
+    # The serial numbers of the judgement's left and right records. `None` accepts any.
+    versions: tuple[int, int] | None = None
+    label: Label | None = None  # the judgement then in force
+    by: str = ""
+
+    def reversed(self) -> "Seen":
+        """For the pair with its records the other way round."""
+        return Seen(self.versions and (self.versions[1], self.versions[0]), self.label, self.by)
 
 
 class Judge(_Entry, frozen=True):
     judgement: Judgement
+    if_unchanged: Seen | None = None  # it is refused if the pair is no longer so
+
+
+class _Decision(_Entry, frozen=True, kw_only=True):
+    by: str = ""
+    at: float = 0.0
+    note: str = ""
+
+
+class Split(_Decision, frozen=True):
+    """Take records of one entity out of it, to be an entity of their own. No other moves."""
+
+    records: list[RecordKey]
+
+
+class Join(_Decision, frozen=True):
+    """Make the entities of two records one. No other moves."""
+
+    left: RecordKey
+    right: RecordKey
+
+
+class Undo(_Decision, frozen=True):
+    """Take back the split or join whose entity event has this id."""
+
+    number: int
 
 
 class Switch(_Entry, frozen=True):
@@ -71,12 +111,15 @@ class Rematch(_Entry, frozen=True):
     """Match the next `count` waiting records. With none waiting it does nothing."""
 
     count: int = 2000
+    at: float = 0.0
 
 
 class Expire(_Entry, frozen=True):
     """Delete the records that last changed before this time."""
 
     before: float
+    at: float = 0.0
 
 
-Entry = Put | Load | Delete | Judge | Switch | Propose | Rematch | Expire
+Decision = Split | Join | Undo
+Entry = Put | Load | Delete | Judge | Decision | Switch | Propose | Rematch | Expire

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from stream_er.engine.log import Delete, Entry, Judge, Put
+from stream_er.engine.log import Decision, Delete, Entry, Judge, Put
 from stream_er.records import Record, RecordKey
 from stream_er.storage.catalog import Catalog
 
@@ -20,7 +20,7 @@ class TableChange(NamedTuple):
 
 
 def is_predictable(entry: Entry) -> bool:
-    return isinstance(entry, Put | Delete | Judge)
+    return isinstance(entry, Put | Delete | Judge | Decision)
 
 
 def changes_of(entries: Iterable[Entry], catalog: Catalog) -> Iterator[TableChange]:

@@ -8,13 +8,14 @@ import msgspec
 import numpy as np
 
 from stream_er.engine.agreeing import agreeing_fields
-from stream_er.engine.events import Cause, MatchEvent, Retraction, ReviewEvent
+from stream_er.engine.events import MatchEvent, Retraction, ReviewEvent
 from stream_er.engine.generation import Generation
 from stream_er.entities import changes as change
 from stream_er.entities.graph import DISTINCT, MATCH, SCORE_SCALE
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.statuses import JUDGED_SCORE
 from stream_er.kernels import distinct
+from stream_er.records.causes import Cause
 from stream_er.storage.catalog import Catalog
 
 _AT_ONCE = 5000  # pairs whose records are in memory together

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from stream_er.engine.events import Cause, EntityEvent, Event, ModelEvent, RefusalEvent
+from stream_er.engine.events import EntityEvent, Event, ModelEvent, RefusalEvent
 from stream_er.engine.generation import Generation
 from stream_er.engine.pair_events import PairChange, PairEvents
 from stream_er.entities import changes as change
@@ -14,8 +14,10 @@ from stream_er.entities.graph import NONE
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
 from stream_er.kernels import Array, distinct
+from stream_er.records.causes import Attribution
 from stream_er.storage import Store, state
 from stream_er.storage.catalog import Catalog
+from stream_er.storage.history import NAMED_RECORDS, History, Move
 
 _MOVES: dict[int, Literal["created", "changed", "merged", "split", "deleted"]] = {
     change.LEFT: "changed",
@@ -38,7 +40,7 @@ def _id_if_any(entity: int) -> str | None:
 class Reporter:
     def __init__(self, store: Store, catalog: Catalog, resolver: Resolver, last_event: int) -> None:
         self._store, self._catalog, self._resolver = store, catalog, resolver
-        self.last_event = last_event
+        self.last_event, self.history = last_event, History(store)
         self.is_heard = True  # if not, changes are saved and counted, but give no events
         self._events: list[Event] = []
 
@@ -53,7 +55,7 @@ class Reporter:
         self._events.append(ModelEvent(self._next_id(), model))
 
     def report(
-        self, generation: Generation, cause: Cause, replaced: tuple[int, int] | None = None
+        self, generation: Generation, why: Attribution, replaced: tuple[int, int] | None = None
     ) -> None:
         """Tell what the resolver has changed. `replaced` is an updated record's two rows."""
         lines = self._resolver.take_changes()
@@ -65,19 +67,39 @@ class Reporter:
         # An order that does not depend on how the graph happens to lie in memory.
         lines = lines[np.lexsort([lines[:, column] for column in (2, 4, 3, 1, 0)])]
         steps, kinds, _, firsts, seconds = lines.T
-        for retired, successor in lines[kinds == change.MERGED, 3:].tolist():
-            self._store.staged[state.numbered(state.SUCCESSORS, retired)] = successor.to_bytes(8)
         # Records that make the same move in one step share an event.
         begins = kinds >= change.MATCH_RETRACTED
         begins[:1] = True
         for column in (steps, kinds, firsts, seconds):
             begins[1:] |= column[1:] != column[:-1]
+        starts = np.flatnonzero(begins)
+        self._record_moves(lines, starts, generation.model.version, why)
         if self.is_heard:
-            moves, pairs = self._tell(lines, np.flatnonzero(begins), generation, replaced)
-            told = PairEvents(self._catalog, self._resolver, generation, cause).of(pairs)
+            moves, pairs = self._tell(lines, starts, generation, replaced)
+            told = PairEvents(self._catalog, self._resolver, generation, why.cause).of(pairs)
             self._events += sorted([*moves, *told], key=attrgetter("event_id"))
         else:
-            self.last_event += int(begins.sum())
+            self.last_event += len(starts)
+
+    def _record_moves(self, lines: Array, starts: Array, model: str, why: Attribution) -> None:
+        """Keep the merges and splits, under the ids that their events are about to get."""
+        keys, kinds = self._catalog.keys, lines[starts, 1]
+        for place in np.flatnonzero((kinds == change.SPLIT) | (kinds == change.MERGED)).tolist():
+            moved = lines[starts[place] : starts[place + 1] if place + 1 < len(starts) else None]
+            step, kind, _, previous, entity = moved[0].tolist()
+            if kind == change.MERGED:
+                self._store.staged[state.numbered(state.SUCCESSORS, previous)] = entity.to_bytes(8)
+            named = [keys[row] for row in moved[:NAMED_RECORDS, 2].tolist()]
+            # Arrivals are reported together, and a line's step is the row that arrived.
+            own = self.arrival_of(step) if why.cause == "new_record" and not why.record else why
+            number, told = self.last_event + 1 + place, (previous, entity, len(moved), named, model)
+            self.history.add(
+                Move(number, "merged" if kind == change.MERGED else "split", *told, own)
+            )
+
+    def arrival_of(self, row: int) -> Attribution:
+        at = float(self._catalog.times[row])
+        return Attribution("new_record", at, record=self._catalog.keys[row])
 
     def _tell(
         self, lines: Array, starts: Array, generation: Generation, replaced: tuple[int, int] | None

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import structs
 
 from stream_er.engine.engine import Engine
+from stream_er.engine.log import Decision, Judge
 from stream_er.engine.rule_index import RuleIndex
 from stream_er.entities.graph import BLANK, OPEN_REVIEWS
 from stream_er.errors import ModelError
@@ -21,6 +22,7 @@ from stream_er.matching.kept import KeptModel, read_candidate, read_model
 from stream_er.records import Judgement, Record, RecordKey, Rules
 from stream_er.records.tables import InputSettings
 from stream_er.storage import Store, state
+from stream_er.storage.history import History
 from stream_er.training.snapshot import Snapshot
 from stream_er.values import infer_schema
 from stream_er.values.schema import Schema
@@ -85,6 +87,10 @@ class View:
     def row_of(self, key: RecordKey) -> int:
         return self._engine.catalog.row_of(key)
 
+    def rows_of(self, serials: Array) -> Array:
+        """Of those serial numbers whose records have not since changed or gone."""
+        return self._engine.catalog.rows_of(serials)
+
     def live_rows(self, from_serial: int = 0) -> Array:
         catalog = self._engine.catalog
         return catalog.live_rows(catalog.row_at(from_serial))
@@ -120,10 +126,13 @@ class View:
     def open_reviews(self) -> int:
         return int(self._engine.resolver.graph.counters[OPEN_REVIEWS])
 
-    def successor(self, entity: int) -> int | None:
-        """The entity that a retired one was merged into."""
-        stored = self._engine.store.get(state.numbered(state.SUCCESSORS, entity))
-        return int.from_bytes(stored) if stored else None
+    def current_entity(self, entity: int) -> int:
+        """Itself or, if it has retired in a merge, its successor."""
+        return state.current_entity(self._engine.store, entity)
+
+    @property
+    def history(self) -> History:
+        return History(self._engine.store)
 
     def members(self, row: int) -> Array:
         """The rows of this row's entity, oldest first."""
@@ -154,9 +163,22 @@ class View:
         """By the other record."""
         return self._engine.judgements.of(key)
 
-    def contradiction(self, judgement: Judgement) -> str | None:
-        """Why the engine would refuse it."""
-        return self._engine.judgements.contradiction(judgement)
+    def stored_judgements_of(self, key: RecordKey) -> Mapping[RecordKey, state.StoredJudgement]:
+        """With the holds, and with the decision that made each."""
+        return self._engine.judgements.with_holds(key)
+
+    def answer(self, a: RecordKey, b: RecordKey) -> Judgement | None:
+        """What a person has said of the pair."""
+        return self._engine.judgements.answer(a, b)
+
+    def judgements_by(self, decision: int) -> list[Judgement]:
+        """Those in force that a split or a join made, with its holds."""
+        judged = self._engine.judgements.of_decision(decision)
+        return [item.judgement for item in judged if item.decision == decision]
+
+    def check(self, entry: Judge | Decision) -> None:
+        """Raises why the engine would refuse it."""
+        self._engine.decisions.check(entry)
 
     # Models and rules
 

@@ -133,9 +133,8 @@ def component(graph: Graph, seeds: list[int], within_entities: bool) -> Array:
 
 
 @kernel
-def recluster(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> int:
-    """Recluster the seeds' components, note what changed, and return how many rows they hold."""
-    rows = component(graph, seeds, False)
+def cluster_rows(graph: Graph, rows: Array) -> tuple[Array, list[int]]:
+    """A label for each row of whole components, and their pairs, with those that lead out."""
     for place, row in enumerate(rows):
         graph.rows[row].place = place + 1
     inside, touching = no_rows(), no_rows()
@@ -152,8 +151,29 @@ def recluster(graph: Graph, seeds: list[int], removed: Array, step: int, changes
     labels = cluster(graph, rows, as_array(inside)) if inside else np.arange(len(rows))
     for row in rows:
         graph.rows[row].place = 0
+    return labels, touching
+
+
+@kernel
+def recluster(graph: Graph, seeds: list[int], removed: Array, step: int, changes: Changes) -> int:
+    """Recluster the seeds' components, note what changed, and return how many rows they hold."""
+    rows = component(graph, seeds, False)
+    labels, touching = cluster_rows(graph, rows)
+    adopt_clusters(graph, rows, labels, as_array(touching), removed, step, changes)
+    return len(rows)
+
+
+@inlined
+def adopt_clusters(
+    graph: Graph,
+    rows: Array,
+    labels: Array,
+    touching: Array,
+    removed: Array,
+    step: int,
+    changes: Changes,
+) -> None:
     assign_ids(graph, rows, labels, removed, step, changes)
     note_entity_values(graph, rows, labels)
-    if touching:
-        update_statuses(graph, as_array(touching), step, changes)
-    return len(rows)
+    if len(touching):
+        update_statuses(graph, touching, step, changes)

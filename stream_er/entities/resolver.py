@@ -8,7 +8,7 @@ import numpy as np
 from stream_er.entities import packing, revisions
 from stream_er.entities.agreement import note_entity_values
 from stream_er.entities.arrivals import admit
-from stream_er.entities.changes import STALE
+from stream_er.entities.changes import MERGED, SPLIT, STALE
 from stream_er.entities.graph import (
     DEBT,
     LAST_ENTITY,
@@ -58,6 +58,10 @@ def _without(rows: Array, others: Array) -> Array:
     return rows[~np.isin(rows, others)] if len(others) else rows
 
 
+def _as_lines(judged: Sequence[tuple[int, int, int]]) -> Array:
+    return np.array(judged, np.int64).reshape(-1, 3)
+
+
 class Resolver:
     """Works on rows, and knows values only as hashes.
 
@@ -71,6 +75,7 @@ class Resolver:
         self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, weights, values)
         self._changes: list[Array] = []
         self._seeds: list[Array] = []
+        self._foreseen: tuple[Array, Array, Array] | None = None  # until anything changes
 
     @property
     def last_entity(self) -> int:
@@ -139,8 +144,43 @@ class Resolver:
             self._attach(ruled)
 
     def judge(self, a: int, b: int, judgement: int) -> None:
-        self._reserve(1)
-        self._keep(*revisions.judge(self.graph, a, b, judgement))
+        self.judge_all([(a, b, judgement)])
+
+    def judge_all(self, judged: Sequence[tuple[int, int, int]]) -> None:
+        """Each is two rows and their judgement."""
+        if judged:
+            self._reserve(len(judged))
+            self._keep(*revisions.judge(self.graph, _as_lines(judged)))
+
+    def new_entity(self) -> int:
+        self.graph.counters[LAST_ENTITY] += 1
+        return self.last_entity
+
+    def move(self, rows: Array, entity: int) -> None:
+        """Give rows this id. They keep it only if reclustering then finds them so."""
+        entities = self.entities
+        rows = rows[entities[rows] != entity]
+        former = entities[rows]
+        entities[rows] = entity
+        lines = np.zeros((2, len(rows), 5), np.int64)
+        lines[:, :, 2], lines[1, :, 1] = rows, STALE
+        lines[0, :, 1] = np.where(np.isin(former, entities), SPLIT, MERGED)
+        lines[0, :, 3], lines[0, :, 4] = former, entity
+        self._keep(lines.reshape(-1, 5), rows)
+
+    def foresee(self, rows: Array) -> tuple[Array, Array, Array]:
+        """What `recluster` would now find: rows in order, a label for each, and their pairs.
+
+        From here on, it reaches all of `rows` too.
+        """
+        seeds = distinct(np.append(rows, self.seeds))
+        self._foreseen = reached, labels, pairs = revisions.cluster_seeds(self.graph, seeds)
+        self._seeds = [reached]
+        return reached, labels, self.graph.pairs[pairs]
+
+    def clusters_if(self, rows: Array, judged: Sequence[tuple[int, int, int]]) -> Array:
+        """A label for each row, clustered alone with these judgements. Nothing is changed."""
+        return revisions.clusters_if(self.graph, rows, _as_lines(judged))
 
     def replace_scores(
         self, rows: Array, scored: Array, rival_weights: Array, score: Scorer
@@ -156,10 +196,18 @@ class Resolver:
         self.graph.rows["entity"] = entities
         self._keep(revisions.drop_unscored(self.graph), rows)
 
+    @property
+    def seeds(self) -> Array:
+        """The rows around which something has changed since the last reclustering."""
+        return np.concatenate([NO_ROWS, *self._seeds])
+
     def recluster(self, removed: Array = NO_ROWS) -> None:
-        seeds = _without(np.concatenate([NO_ROWS, *self._seeds]), removed)
-        self._seeds = []
-        self._changes.append(revisions.recluster_seeds(self.graph, seeds, removed))
+        if self._foreseen is None:
+            changes = revisions.recluster_seeds(self.graph, _without(self.seeds, removed), removed)
+        else:
+            changes = revisions.adopt(self.graph, *self._foreseen)
+        self._changes.append(changes)
+        self._seeds, self._foreseen = [], None
 
     def take_changes(self) -> Array:
         """The lines described in `changes`, since the last call."""
@@ -224,6 +272,7 @@ class Resolver:
     def _keep(self, changes: Array, seeds: Array) -> None:
         self._changes.append(changes)
         self._seeds.append(seeds)
+        self._foreseen = None
 
     def _reserve(self, count: int) -> None:
         needed = int(self.graph.counters[PAIRS_USED]) + count + 1

@@ -10,13 +10,16 @@ from stream_er.entities.graph import (
     RULED,
     Graph,
     ensure_pair,
+    find_pair,
     is_link,
     next_pair,
     partner_of,
 )
 from stream_er.entities.reclustering import (
     add_pairs,
+    adopt_clusters,
     as_array,
+    cluster_rows,
     component,
     no_rows,
     recluster,
@@ -61,14 +64,16 @@ def attach(graph: Graph, scored: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def judge(graph: Graph, a: int, b: int, judgement: int) -> tuple[Array, Array]:
+def judge(graph: Graph, judged: Array) -> tuple[Array, Array]:
+    """Each line of `judged` is two rows and a judgement."""
     changes, seeds = no_changes(), no_rows()
-    at = ensure_pair(graph, a, b)
-    graph.pairs[at].judgement = judgement
-    note_stale(graph, changes, max(a, b))
-    seeds.extend((a, b))
-    if judgement == NONE and not (graph.pairs[at].scored or graph.pairs[at].ruled):
-        remove_pair(graph, at, no_rows(), changes)
+    for a, b, judgement in judged:
+        at = ensure_pair(graph, a, b)
+        graph.pairs[at].judgement = judgement
+        note_stale(graph, changes, max(a, b))
+        seeds.extend((a, b))
+        if judgement == NONE and not (graph.pairs[at].scored or graph.pairs[at].ruled):
+            remove_pair(graph, at, no_rows(), changes)
     return changes_array(changes), as_array(seeds)
 
 
@@ -140,6 +145,39 @@ def recluster_seeds(graph: Graph, seeds: Array, removed: Array) -> Array:
     changes = no_changes()
     recluster(graph, list(seeds), removed, 0, changes)
     return changes_array(changes)
+
+
+@kernel
+def cluster_seeds(graph: Graph, seeds: Array) -> tuple[Array, Array, Array]:
+    """The rows, labels and pairs that reclustering would find. No entity changes."""
+    rows = component(graph, list(seeds), False)
+    labels, pairs = cluster_rows(graph, rows)
+    return rows, labels, as_array(pairs)
+
+
+@kernel
+def adopt(graph: Graph, rows: Array, labels: Array, pairs: Array) -> Array:
+    """Finish the reclustering that `cluster_seeds` began."""
+    changes = no_changes()
+    adopt_clusters(graph, rows, labels, pairs, rows[:0], 0, changes)
+    return changes_array(changes)
+
+
+@kernel
+def clusters_if(graph: Graph, rows: Array, judged: Array) -> Array:
+    """Labels for `rows` under other judgements, as in `judge`, on pairs that exist."""
+    swapped = judged[:, 2].copy()
+    _swap_judgements(graph, judged, swapped)
+    labels = cluster_rows(graph, rows)[0]
+    _swap_judgements(graph, judged, swapped)
+    return labels
+
+
+@kernel
+def _swap_judgements(graph: Graph, ends: Array, judgements: Array) -> None:
+    for line in range(len(ends)):
+        pair = graph.pairs[find_pair(graph, ends[line, 0], ends[line, 1])]
+        pair.judgement, judgements[line] = judgements[line], pair.judgement
 
 
 @kernel

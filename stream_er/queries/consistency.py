@@ -50,7 +50,7 @@ def _problems(store: Store) -> list[str]:
     if problems := [*_in_models(store, header), *_in_rows(store, header)]:
         return problems
     view = View(Engine(store, Settings()))
-    return [*_in_entities(view, store), *_in_judgements(view)]
+    return [*_in_entities(view, store), *_in_judgements(view, store), *_in_history(view, store)]
 
 
 def _counted(what: str, found: Sized) -> Iterator[str]:
@@ -139,11 +139,11 @@ def _dead_ends(successors: dict[int, int], last: int) -> list[int]:
     return ends
 
 
-def _in_judgements(view: View) -> Iterator[str]:
+def _in_judgements(view: View, store: Store) -> Iterator[str]:
     keys, pairs = view.keys, view.all_pairs()
     judged = pairs[pairs["judgement"] != NONE][["earlier", "later", "judgement"]].tolist()
     applied = {(frozenset((keys[a], keys[b])), _LABELS.get(label)) for a, b, label in judged}
-    stored = {(frozenset((item.left, item.right)), item.label) for item in view.judgements()}
+    stored = {(frozenset(item.pair), item.label) for item in state.read_stored_judgements(store)}
     yield from _counted("judgements that the pairs know and the store has lost", applied - stored)
     yield from _counted("judgements that the pairs do not know", stored - applied)
     entities, rows = view.entities, view.row_by_key
@@ -153,3 +153,10 @@ def _in_judgements(view: View) -> Iterator[str]:
         if (len({entities[rows[key]] for key in ends}) == 1) != (label == "match")
     ]
     yield from _counted("judgements that the entities go against", broken)
+
+
+def _in_history(view: View, store: Store) -> Iterator[str]:
+    moves = (view.history.move(int.from_bytes(key[1:])) for key, _ in store.scan(state.MOVES))
+    named = {key for move in filter(None, moves) for key in (*move.records, move.why.record)}
+    gone = named - view.row_by_key.keys() - {None}
+    yield from _counted("deleted records that the history still names", gone)

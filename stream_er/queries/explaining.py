@@ -88,7 +88,7 @@ def _step(view: View, a: int, b: int) -> Step:
     pair = _pair(view, a, b)
     if pair is None or not pair["scored"]:
         pair = view.score_records([left], [right])[0]
-    judgement = view.judgements_of(left.key).get(right.key)
+    judgement = view.answer(left.key, right.key)
     fields = contributions(view, left, right)
     return Step(left.key, right.key, probability(pair["score"]), judgement, fields)
 
@@ -116,8 +116,12 @@ def _why_apart(view: View, a: int, b: int) -> tuple[Reason, str]:
     ours, theirs = view.members(a), view.members(b)
     pairs = view.pairs_of(ours)
     between = pairs[np.isin(pairs["earlier"], theirs) | np.isin(pairs["later"], theirs)]
-    for barring in between[between["judgement"] == DISTINCT]:
-        return "judgement", f"{_names(view, barring)} were judged distinct"
+    barring = between[between["judgement"] == DISTINCT]
+    for bar in barring:
+        if view.answer(keys[bar["earlier"]], keys[bar["later"]]):
+            return "judgement", f"{_names(view, bar)} were judged distinct"
+    if len(barring):
+        return "judgement", f"a split, a join or an undo left {_names(view, barring[0])} apart"
     if ruling := _ruling(view, a, b, between):
         return "rule", ruling
     scores = between["score"][between["scored"]] - view.link_score

@@ -55,9 +55,7 @@ def row_in_entity(view: View, wanted_id: str) -> int:
     entity = int(wanted_id[1:]) if re.fullmatch("e[1-9][0-9]{0,17}", wanted_id) else None
     if entity is None or entity > view.last_entity:
         raise UnknownRecordError(f"the store has no entity {wanted_id!r}")
-    while successor := view.successor(entity):
-        entity = successor
-    rows = np.flatnonzero(view.entities == entity)
+    rows = np.flatnonzero(view.entities == view.current_entity(entity))
     if not len(rows):
         raise UnknownRecordError(f"the entity {wanted_id} has been deleted")
     return int(rows[0])

@@ -81,6 +81,12 @@ class Catalog:
         """The first row with this serial number or a later one."""
         return int(np.searchsorted(self.serials, serial))
 
+    def rows_of(self, serials: Array) -> Array:
+        """The rows of those serial numbers whose records have not since changed or gone."""
+        rows = np.searchsorted(self.serials, serials)
+        rows, serials = rows[rows < len(self.keys)], serials[rows < len(self.keys)]
+        return rows[(self._serials[rows] == serials) & (self._times[rows] < np.inf)]
+
     def serial_at(self, row: int) -> int:
         return int(self._serials[row]) if row < len(self.keys) else self.next_serial
 

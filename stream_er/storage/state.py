@@ -4,6 +4,11 @@
     r serial            a record: source, id, values and the time of its last change
     p serial            its entity and its pairs (see `entities.packing`)
     j hash of two keys  a judgement, and its number in the order of the log
+    k hash of two keys  a hold (see `judgements`)
+    m number            a merge or a split (see `history`)
+    e entity, number    that move concerns the entity
+    i hash of a key     the numbers of the moves that mention the record
+    d number, part      the records that a split or a join found on each side
     s entity            the entity that a retired one was merged into
     b version, part     a model bundle, in parts
     n part              pairs that the rematch under way has scored
@@ -21,11 +26,12 @@ import msgspec
 import numpy as np
 
 from stream_er.kernels import Array
-from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.records import Judgement, Label, Record, RecordKey, Rules
 from stream_er.records.record import PackedRecord
 from stream_er.storage import Store
 
 RECORDS, PAIRS, JUDGEMENTS, SUCCESSORS, REMATCHED = b"r", b"p", b"j", b"s", b"n"
+HOLDS, MOVES, MOVES_BY_ENTITY, MENTIONS, DECISION_PARTS = b"k", b"m", b"e", b"i", b"d"
 PART_BYTES = 512 * 1024  # so that each value fits a Kafka message
 _HEADER, _BUNDLES = b"h", b"b"
 _NUMBER_BYTES = 8
@@ -53,6 +59,46 @@ class StoreHeader(msgspec.Struct):
     positions: dict[str, int] = {}  # the last offset applied, by stream
     candidate: str | None = None  # the version that waits for approval
     dropped: frozenset[str] = frozenset()  # columns that are taken out of arriving records
+
+
+class StoredJudgement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Its first fields are a `Judgement`'s, so that it can be read as one."""
+
+    left: RecordKey
+    right: RecordKey
+    label: Label
+    by: str = ""
+    at: float = 0.0
+    number: int = 0  # its place in the log, among judgements. Release 0.1.0 kept none.
+    decision: int = 0  # the split or join that made it
+    is_hold: bool = False
+    replaced: "StoredJudgement | None" = None  # comes back if the decision is undone
+
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(self.left, self.right, self.label, self.by, self.at)
+
+    @property
+    def pair(self) -> tuple[RecordKey, RecordKey]:
+        return (self.left, self.right) if self.left < self.right else (self.right, self.left)
+
+    @property
+    def decisions(self) -> set[int]:
+        """Its own, and those of the judgements that it replaced."""
+        earlier = self.replaced.decisions if self.replaced else set()
+        return earlier | {self.decision} if self.decision else earlier
+
+    def latest(self, count: int) -> "StoredJudgement":
+        """With no more than `count` judgements in all, itself included."""
+        earlier = self.replaced.latest(count - 1) if self.replaced and count > 1 else None
+        return msgspec.structs.replace(self, replaced=earlier)
+
+    def without(self, decision: int) -> "StoredJudgement | None":
+        """The pair's judgement, had that decision never been made."""
+        earlier = self.replaced and self.replaced.without(decision)
+        if self.decision == decision:
+            return earlier
+        return msgspec.structs.replace(self, replaced=earlier)
 
 
 encode = msgspec.msgpack.Encoder(order="deterministic").encode
@@ -102,17 +148,24 @@ def unpack_entity(pairs: bytes) -> int:
     return int.from_bytes(pairs[:_NUMBER_BYTES], "little") >> 1
 
 
-def judgement_key(judgement: Judgement) -> bytes:
-    """Hashed, since a deleted key outlives its value in RocksDB's manifest and in Kafka."""
-    pair = encode(sorted((judgement.left, judgement.right)))
-    return JUDGEMENTS + hashlib.sha256(pair).digest()[:16]
+def judgement_key(judgement: StoredJudgement) -> bytes:
+    return (HOLDS if judgement.is_hold else JUDGEMENTS) + _hashed(judgement.pair)
 
 
-def malformation(item: object, kind: type[Judgement | Rules]) -> str | None:
+def mentions_key(key: RecordKey) -> bytes:
+    return MENTIONS + _hashed(key)
+
+
+def _hashed(keys: object) -> bytes:
+    """Since a deleted key outlives its value in RocksDB's manifest and in Kafka."""
+    return hashlib.sha256(encode(keys)).digest()[:16]
+
+
+def malformation(item: object, kind: type[msgspec.Struct]) -> str | None:
     """Why the store could not read it back. Making one checks no types."""
     try:
         msgspec.msgpack.decode(encode(item), type=kind)
-    except (TypeError, msgspec.ValidationError) as error:
+    except (TypeError, UnicodeError, OverflowError, msgspec.ValidationError) as error:
         return f"malformed {kind.__name__}: {error}"
     return None
 
@@ -121,34 +174,51 @@ def read_judgements(store: Store) -> list[Judgement]:
     return [msgspec.msgpack.decode(data, type=Judgement) for _, data in store.scan(JUDGEMENTS)]
 
 
+def read_stored_judgements(store: Store, *, with_holds: bool = True) -> Iterator[StoredJudgement]:
+    decode = msgspec.msgpack.Decoder(StoredJudgement).decode
+    for prefix in (JUDGEMENTS, HOLDS) if with_holds else (JUDGEMENTS,):
+        yield from (decode(data) for _, data in store.scan(prefix))
+
+
 def read_judgement_numbers(store: Store) -> dict[Judgement, int]:
-    """Each judgement's place in the log, among judgements. Release 0.1.0 kept none, so 0."""
-    decode = msgspec.msgpack.decode
-    return {
-        decode(data, type=Judgement): decode(data).get("number", 0)
-        for _, data in store.scan(JUDGEMENTS)
-    }
+    return {item.judgement: item.number for item in read_stored_judgements(store, with_holds=False)}
 
 
-def pack_judgement(judgement: Judgement, number: int) -> bytes:
-    return encode(msgspec.structs.asdict(judgement) | {"number": number})
+def current_entity(store: Store, entity: int) -> int:
+    """The entity itself or, if it has retired in a merge, the one that has its records."""
+    while successor := store.get(numbered(SUCCESSORS, entity)):
+        entity = int.from_bytes(successor)
+    return entity
 
 
 def read_bundle(store: Store, version: str) -> bytes:
     """Empty if the store does not have it."""
-    return b"".join(filter(None, takewhile(bool, map(store.get, _bundle_keys(version)))))
+    return read_long(store, _BUNDLES + version.encode())
 
 
 def write_bundle(store: Store, version: str, bundle: bytes) -> None:
-    delete_bundle(store, version)
-    for start, key in zip(range(0, len(bundle), PART_BYTES), _bundle_keys(version), strict=False):
-        store.staged[key] = bundle[start : start + PART_BYTES]
+    write_long(store, _BUNDLES + version.encode(), bundle)
 
 
 def delete_bundle(store: Store, version: str) -> None:
-    for key in takewhile(store.get, _bundle_keys(version)):
+    delete_long(store, _BUNDLES + version.encode())
+
+
+def read_long(store: Store, prefix: bytes) -> bytes:
+    """A value of any length, which is kept in parts."""
+    return b"".join(filter(None, takewhile(bool, map(store.get, _part_keys(prefix)))))
+
+
+def write_long(store: Store, prefix: bytes, value: bytes) -> None:
+    delete_long(store, prefix)
+    for start, key in zip(range(0, len(value), PART_BYTES), _part_keys(prefix), strict=False):
+        store.staged[key] = value[start : start + PART_BYTES]
+
+
+def delete_long(store: Store, prefix: bytes) -> None:
+    for key in takewhile(store.get, _part_keys(prefix)):
         store.staged[key] = None
 
 
-def _bundle_keys(version: str) -> Iterator[bytes]:
-    return (numbered(_BUNDLES + version.encode(), part) for part in count())
+def _part_keys(prefix: bytes) -> Iterator[bytes]:
+    return (numbered(prefix, part) for part in count())

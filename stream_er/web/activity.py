@@ -1,31 +1,25 @@
-"""Recent events, in memory only. They name records by key, and hold none of their values."""
+"""Recent alerts, in memory only. They name records by key, and hold none of their values."""
 
 import asyncio
-import time
 from bisect import bisect_right
 from collections import deque
 from itertools import islice
 
-from stream_er.engine.events import EntityEvent, Event, MatchEvent
+from stream_er.engine.events import Event, MatchEvent
 
 _KEPT_ALERTS = 50_000
-_KEPT_MOVES = 20_000
 
 
 class Activity:
     """Readers of alerts keep their own position, so a slow one holds up nothing."""
 
     def __init__(self) -> None:
-        self.moves: deque[tuple[float, EntityEvent]] = deque(maxlen=_KEPT_MOVES)
         self.end = 0  # the position after the newest alert
         self._alerts: deque[MatchEvent] = deque(maxlen=_KEPT_ALERTS)
         self._arrival = asyncio.Event()
 
     def add(self, events: list[Event]) -> None:
         """Call this on the event loop, once the events are committed."""
-        now = time.time()
-        # Arrivals are most events. They are in no history, and would crowd out what is.
-        self.moves.extend((now, e) for e in events if type(e) is EntityEvent and e.previous_id)
         if alerts := [event for event in events if type(event) is MatchEvent]:
             self._alerts.extend(alerts)
             self.end += len(alerts)

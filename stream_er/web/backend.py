@@ -9,7 +9,8 @@ from typing import Generic, Literal, TypeVar
 import msgspec
 
 from stream_er.engine import View
-from stream_er.records import Judgement, Record, RecordKey
+from stream_er.engine.log import Decision, Judge
+from stream_er.records import Record, RecordKey
 from stream_er.settings import Settings
 from stream_er.web.activity import Activity
 from stream_er.web.alert_queue import AlertQueue
@@ -43,7 +44,12 @@ class Backend(ABC):
     async def delete(self, key: RecordKey) -> bool: ...
 
     @abstractmethod
-    async def judge(self, judgements: Sequence[Judgement]) -> bool: ...
+    async def submit(self, entry: Judge | Decision) -> str | None:
+        """Gives a receipt if reads do not see it yet. Raises if the engine refuses it."""
+
+    @abstractmethod
+    async def is_applied(self, receipt: str) -> bool:
+        """Raises if the engine refused it."""
 
     @abstractmethod
     async def use(self, bundle: bytes, *, pin: bool) -> bool:

@@ -12,6 +12,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import msgspec
 
+from stream_er.engine.log import Decision
 from stream_er.errors import InputError, UnavailableError
 from stream_er.queries import lookup
 from stream_er.records import Judgement, RecordKey
@@ -27,6 +28,10 @@ logger = logging.getLogger(__name__)
 _T = TypeVar("_T")
 _SILENCE_SECONDS = 300  # the engine may be in a long step, such as the end of a rematch
 _ERRORS = {status: kind for kind, status in STATUSES.items()}
+
+
+class _Outcome(Written, frozen=True):
+    number: int | None = None
 
 
 class ServiceClient:
@@ -61,6 +66,13 @@ class ServiceClient:
             "POST", "/api/judgements", {"left": left, "right": right, "label": label, "by": by}
         )
 
+    def decide(self, entry: Decision) -> int:
+        """Gives the number of a split or a join, or 0 if the service has yet to apply it."""
+        body = msgspec.to_builtins(entry)
+        path = f"/api/{body.pop('type')}"
+        del body["at"]
+        return self.write("POST", path, body).number or 0
+
     def delete(self, key: RecordKey) -> None:
         self.write("DELETE", f"/api/records?{urlencode({'source': key.source, 'id': key.id})}")
 
@@ -68,9 +80,10 @@ class ServiceClient:
         with self._open("GET", "/api/backup") as response:
             shutil.copyfileobj(response, file)
 
-    def write(self, method: str, path: str, body: object = None) -> None:
-        if not self.ask(method, path, body, Written).applied:
+    def write(self, method: str, path: str, body: object = None) -> _Outcome:
+        if not (outcome := self.ask(method, path, body, _Outcome)).applied:
             logger.info("The service has taken the change, and has yet to apply it.")
+        return outcome
 
     def ask(self, method: str, path: str, body: object, kind: type[_T]) -> _T:
         with self._open(method, path, body) as response:

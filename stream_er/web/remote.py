@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from stream_er import training
 from stream_er.engine.events import Event, RefusalEvent
-from stream_er.engine.log import Delete, Entry, Judge, Propose, Switch
+from stream_er.engine.log import Decision, Delete, Entry, Judge, Propose, Switch
 from stream_er.errors import ContradictionError, InputError, StoreError, UnknownRecordError
 from stream_er.library import Deduplicator
 from stream_er.matching import Model
@@ -40,6 +40,10 @@ class RemoteStore(Deduplicator):
 
     def purge(self) -> None:
         raise StoreError("a worker purges its own store, and `serve` must be stopped first")
+
+    def _decide(self, entry: Decision) -> int:
+        """The copy is left as it was, since its numbers would not be the service's."""
+        return self._service.decide(entry)
 
     def _upgrade(self) -> None:
         """The service's work. Done on the copy, it would give entities that the service lacks."""

@@ -19,6 +19,12 @@ class _Reviewer:
     # Oldest first. Answered pairs stay, so that an undo brings one back to the same reviewer.
     held: list[Pair] = field(default_factory=list)
     skipped: set[Pair] = field(default_factory=set)
+    answered: set[Pair] = field(default_factory=set)  # while the worker has yet to apply that
+
+    def resume(self, pair: Pair) -> None:
+        self.held = [pair, *(other for other in self.held if other != pair)]
+        self.skipped.discard(pair)
+        self.answered.discard(pair)
 
 
 class ReviewQueue:
@@ -29,17 +35,27 @@ class ReviewQueue:
         self._enough = CachedQuery(backend, self._learner.has_learned_enough)
         self._assigning = asyncio.Lock()
 
-    async def next_pair(self, name: str, skip: Pair | None = None) -> Pair | None:
+    async def next_pair(
+        self, name: str, skip: Pair | None, answered: Pair | None, resume: Pair | None
+    ) -> Pair | None:
         """The reviewer's unanswered pair, one that another skipped, or the most useful free one."""
         async with self._assigning:
             reviewer = self._check_in(name)
             if skip and (skipped := _spelled(*skip)) in reviewer.held:
                 reviewer.held.remove(skipped)
                 reviewer.skipped.add(skipped)
-            if pair := await self._first_open(reviewer.held):
+            if answered:
+                reviewer.answered.add(_spelled(*answered))
+            if resume:
+                reviewer.resume(_spelled(*resume))
+            unanswered = [pair for pair in reviewer.held if pair not in reviewer.answered]
+            if pair := await self._first_open(unanswered):
                 return pair
-            taken = reviewer.skipped.union(*(other.held for other in self._reviewers.values()))
-            passed = set[Pair]().union(*(other.skipped for other in self._reviewers.values()))
+            everyone = self._reviewers.values()
+            taken = reviewer.skipped.union(
+                *(other.answered.union(other.held) for other in everyone)
+            )
+            passed = set[Pair]().union(*(other.skipped for other in everyone))
             pair = await self._first_open(sorted(passed - taken))
             if pair := pair or await self._backend.read(lambda v: self._most_useful(v, taken)):
                 reviewer.held.append(pair)
@@ -71,5 +87,5 @@ def _spelled(a: RecordKey, b: RecordKey) -> Pair:
 def _open(view: View, pairs: Iterable[Pair]) -> Iterator[Pair]:
     rows = view.row_by_key
     for left, right in pairs:
-        if left in rows and right in rows and right not in view.judgements_of(left):
+        if left in rows and right in rows and not view.answer(left, right):
             yield left, right

@@ -12,6 +12,7 @@ from stream_er.web import jobs
 from stream_er.web.backend import Backend, CachedQuery
 from stream_er.web.indexing import Indexer
 from stream_er.web.review_queue import ReviewQueue
+from stream_er.web.views.browsing import rank_entities
 from stream_er.web.views.statistics import store_statistics
 from stream_er.web.views.versions import Version, describe_candidate, describe_version
 
@@ -83,6 +84,7 @@ class Service:
         self.backups = asyncio.Semaphore(_BACKUPS_AT_ONCE)
         self._candidate: Version | None = None
         self.statistics = CachedQuery(backend, partial(store_statistics, settings=self.settings))
+        self.ranked_entities = CachedQuery(backend, rank_entities)
         self._versions: dict[tuple[str, int], Version | None] = {}
 
     async def versions(self) -> list[Version]:

@@ -97,6 +97,26 @@ def test_search_explain_judge_delete_and_purge(run):
     assert list(run.entities()) == ["1", "3", "007"]
 
 
+def test_split_join_undo_and_history(run):
+    def entities():
+        run("export --state s --out out.csv")
+        return run.entities()
+
+    run(RESOLVE)
+    before = entities()
+    told = run("split people 1 --state s --by kim --note 'her sister'").stderr
+    assert entities() == before | {"1": "e4"}
+    run(f"join e4 {before['3']} --state s")
+    assert "in one entity already" in run("join people 1 people 3 --state s", 1).stderr
+    join, split = (i for i in json.loads(run("history e4 --json --state s").stdout) if i["why"])
+    assert f"`stream-er undo {split['number']}`" in told
+    assert "by 'kim', 'her sister'" in run("history people 2 --state s").stdout
+    for item in join, split:
+        run(f"undo {item['number']} --state s")
+    assert entities() == before
+    run("split people --state s", 2)
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

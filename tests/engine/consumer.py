@@ -8,6 +8,8 @@ class Consumer:
         self.entity_of, self.members, self.successors, self.seen_ids = {}, {}, {}, set()
         self.matches, self.reviews = {}, {}  # the last event for each open pair
         self.last_event = 0
+        # A person's decision may retire the older id, and its undo may bring that back.
+        self.is_deciding, self.may_return = False, set()
 
     def __call__(self, events):
         for event in events:
@@ -29,15 +31,20 @@ class Consumer:
             if not self.members[old]:
                 del self.members[old]
         if new:
-            assert new in self.members or new not in self.seen_ids, "a retired id came back"
+            if self.is_deciding and new in self.may_return and event.change == "split":
+                self.successors.pop(new, None)
+            else:
+                assert new in self.members or new not in self.seen_ids, "a retired id came back"
             if event.change in ("created", "changed"):
                 assert (new not in self.seen_ids) == (event.change == "created")
             self.seen_ids.add(new)
             self.members.setdefault(new, set()).update(event.records)
             self.entity_of.update(dict.fromkeys(event.records, new))
         if event.change == "merged":
-            assert int(new[1:]) < int(old[1:])
+            assert int(new[1:]) < int(old[1:]) or self.is_deciding
             self.successors[old] = new
+            if self.is_deciding:
+                self.may_return.add(old)
 
     def _tell(self, event):
         assert event.left < event.right

@@ -6,13 +6,14 @@ from types import SimpleNamespace
 import pytest
 
 from stream_er.engine.events import EntityEvent, ReviewEvent
+from stream_er.engine.log import Join, Judge, Seen, Split, Undo
 from stream_er.errors import InputError
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings import Settings
 from stream_er_agents.agents.consume import Intake
 from stream_er_agents.kafka.inputs import Fetched
 from stream_er_agents.messages import chunks
-from stream_er_agents.messages.labels import decode_label
+from stream_er_agents.messages.labels import decode_label, encode_label
 from stream_er_agents.messages.outputs import MAX_VALUE_BYTES, Outputs
 from stream_er_agents.messages.topics import Stream, Topics
 from stream_er_agents.sources.records import RecordMessages
@@ -73,9 +74,33 @@ def test_a_newer_record_is_refused():
 def test_a_review_item_with_a_label_is_an_answer():
     [(_, item)] = outputs_of(ReviewEvent(1, A, B, 0.5, "m", False, {}, {}))[TOPICS.review]
     answer = json.dumps(json.loads(item) | {"label": "match", "by": "ada"}).encode()
-    assert decode_label(message(None, answer)) == Judgement(A, B, "match", "ada", 5)
+    assert decode_label(message(None, answer)).judgement == Judgement(A, B, "match", "ada", 5)
     with pytest.raises(InputError, match="label"):
         decode_label(message(None, item))
+    # A label has always been free to carry fields of its sender's own.
+    own = answer[:-1] + b', "action": 1, "note": {}}'
+    assert decode_label(message(None, own)).judgement.by == "ada"
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        Judge(Judgement(A, B, None, "ada", 5), Seen((3, 4), "match", "ada")),
+        Split([A, B], by="ada", at=5, note="twins"),
+        Join(B, A, at=5),
+        Undo(17, by="ada", at=5),
+    ],
+)
+def test_what_people_say_crosses_the_labels_topic(entry):
+    assert decode_label(message(None, encode_label(entry))) == entry
+
+
+@pytest.mark.parametrize(
+    "value", [{"action": "split"}, {"action": "undo", "number": 2**64}, {"action": "merge"}]
+)
+def test_an_action_that_lacks_its_parts_is_rejected(value):
+    with pytest.raises(InputError):
+        decode_label(message(None, json.dumps(value).encode()))
 
 
 def test_a_retraction_ends_in_a_tombstone_under_the_item_key():

@@ -70,7 +70,7 @@ def retrain(service, directory):
 def finish_upgrade(service, before, output, directory):
     """`output` is the retrainer's, and `before` the entities that the old release left."""
     records = sent_records(service)
-    labels = list(map(decode_label, service.messages(service.topics.labels)))
+    labels = [decode_label(sent).judgement for sent in service.messages(service.topics.labels)]
     assert (len(before), len(records), len(labels)) == (299, 319, 15)
     assert "Training with 15 labels" in output
     version = output.split("Published model ")[1].split(":")[0]

@@ -6,6 +6,7 @@ from stream_er import Deduplicator
 from stream_er.errors import StoreError
 from stream_er.settings import Settings
 from stream_er.storage import Store
+from stream_er.storage.backups import back_up, restore
 from stream_er.storage.store import CATCHING_UP_KEY, STORE_FORMAT
 from stream_er.synthetic import people
 
@@ -109,3 +110,30 @@ def test_part_of_a_copy_from_kafka_is_not_opened(tmp_path):
         store.commit()
     with pytest.raises(StoreError, match="start its worker"):
         Deduplicator(tmp_path, Settings())
+
+
+def test_history_is_backed_up_and_a_deleted_record_is_erased_from_it(tmp_path):
+    twins = [("crm", "ysolde@example.org"), ("crm", "yvaine@example.org"), ("crm", "3")]
+    secrets = [b"ysolde@", b"Wyvernmoor", b"Thistledown", b"yvaine@"]
+    with Deduplicator(tmp_path / "state", Settings()) as store:
+        values = {"name": "Adelheid Quarrington", "phone": "202 555 0143"}
+        store.add([values | {"id": name} for _, name in twins], source="crm")
+        store.undo(store.split(twins[0], by="kim", note="Wyvernmoor"), note="Thistledown")
+        number = store.split(twins[0])
+        kept = store.history(twins[2])
+    back_up(tmp_path / "state", tmp_path / "backup")
+    restore(tmp_path / "backup", tmp_path / "copy")
+
+    def found_after_deleting(key):
+        store.delete(key)
+        store.purge()
+        stored = b"".join(everything_in(tmp_path / "copy"))
+        return [secret for secret in secrets if secret in stored]
+
+    with Deduplicator(tmp_path / "copy", Settings()) as store:
+        assert store.history(twins[2]) == kept
+        assert [item.why.note for item in kept if item.why] == ["", "Thistledown", "Wyvernmoor"]
+        assert found_after_deleting(("crm", "unknown")) == secrets
+        assert found_after_deleting(twins[1]) == [b"ysolde@"]  # it never moved, yet notes go
+        store.undo(number)
+        assert found_after_deleting(twins[0]) == []

@@ -148,6 +148,16 @@ class TestWithAModelOfFeatureVersion1:
             assert len(store) == 0 and isinstance(store.model(), UnusableModel)
         assert check(released / "store") == []
 
+    def test_its_entities_are_split_and_put_back_with_their_judgements(self, released, facts):
+        matched = next(item for item in facts.judgements if item.label == "match")
+        with Deduplicator(released / "store", Settings()) as store:
+            number = store.split(matched.left, by="kim")
+            assert store.entity(matched.left).id != store.entity(matched.right).id
+            store.undo(number)
+            assert store.assignments() == assignments(facts)
+            assert store.judgements() == facts.judgements
+        assert check(released / "store") == []
+
     def test_an_exported_model_gives_way_to_the_starter(self, released, caplog):
         settings = Settings(model=ModelSettings(starter=str(released / "model.bundle")))
         with Deduplicator(released / "new", settings) as store:
@@ -163,7 +173,7 @@ class TestWithAModelOfFeatureVersion1:
             with monkeypatch.context() as later:
                 then = time.time() + driver.SUCCESSOR_SECONDS
                 later.setattr(time, "time", lambda: then)
-                assert running.due_entries(500) == [Rematch(500)]
+                assert running.due_entries(500) == [Rematch(500, then)]
             assert running.schedule.is_due()
             successor = retrain(store, Settings()).model
             # A worker that restarts logs the switch again, perhaps behind the successor.

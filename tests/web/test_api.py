@@ -51,18 +51,73 @@ def test_a_retired_id_leads_to_its_successor(api):
     first, second = (api.get(f"/api/entities/{name}") for name in ids)
     assert first == second and ids_in(first) == ["1", "2"]
     history = [(item["kind"], item["by"]) for item in first["history"]]
-    assert history == [("merged", ""), ("match", "kim"), ("stored", ""), ("stored", "")]
+    assert history == [("merged", "kim"), ("match", "kim"), ("stored", ""), ("stored", "")]
 
 
-def test_arrivals_do_not_crowd_a_merge_out_of_the_history(state, monkeypatch):
-    monkeypatch.setattr("stream_er.web.activity._KEPT_MOVES", 2)
+def test_history_outlasts_a_restart_and_arrivals_do_not_crowd_it_out(state):
     with served(state) as api:
         api.add(ADA, "1")
         api.add({"surname": "Zbigniewicz"}, "2")
-        api.post("/api/judgements", left=key("2"), right=key("1"), label="match")
-        for name in "345":
-            api.add(ADA, name)
-        assert "merged" in [item["kind"] for item in api.entity(key("1"))["history"]]
+        joined = api.post("/api/join", left=key("2"), right=key("1"), by="kim", note="renamed")
+        api.add(ADA, *map(str, range(3, 250)))
+    with served(state) as api:
+        entity = api.entity(key("1"))
+        [merge] = entity["decisions"]
+        assert merge in entity["history"] and len(entity["history"]) == 200
+        assert (merge["number"], merge["by"]) == (joined["number"], "kim")
+        assert merge["why"]["note"] == "renamed"
+        api.post("/api/undo", number=joined["number"])
+        assert api.entity(key("2"))["id"] == merge["from_id"]
+        assert api.send("POST", "/api/undo", {"number": joined["number"]}).status == 409
+
+
+def test_members_come_in_pages_and_inner_links_crowd_out_no_near_miss(api):
+    (entity_id, *_) = api.add(ADA, *(f"{number:03}" for number in range(230)))
+    api.post("/api/split", records=[key("000"), key("001")])
+    last = api.get(f"/api/entities/{entity_id}?offset=200&limit=50")
+    assert (last["size"], ids_in(last)) == (228, [str(number) for number in range(202, 230)])
+    links = api.entity(key("002"))["links"]
+    assert len(links) == 200 and {link["inside"] for link in links} == {True, False}
+    assert sum(group["size"] for group in last["shape"]["groups"]) == 228
+    assert api.send("GET", f"/api/entities/{entity_id}?offset=-1").status == 400
+
+
+def test_entities_are_listed_by_size_and_by_weakest_link(api):
+    census = api.get("/api/overview")["census"]
+    largest = api.get("/api/entities?order=size")["entities"]
+    sizes = [entity["size"] for entity in largest]
+    assert sizes == sorted(sizes, reverse=True)
+    assert sum(size - 1 for size in sizes) == 400 - census["entities"]
+    weakest = api.get("/api/entities")["entities"]
+    strengths = [entity["weakest_link"] for entity in weakest]
+    assert strengths == sorted(strengths) and strengths[0] < strengths[-1]
+    assert api.get("/api/entities?offset=3&limit=2")["entities"] == weakest[3:5]
+    link = api.get(f"/api/entities/{weakest[0]['id']}")["shape"]["links"][0]
+    assert link["strength"] == strengths[0]
+    assert [link["left"], link["right"]] == [record["key"] for record in weakest[0]["records"]]
+
+
+def test_an_answer_to_a_pair_that_is_no_longer_as_shown_is_refused(api):
+    def answer(label, by, /, **seen):
+        body = {"left": key("2"), "right": key("1"), "label": label, "by": by}
+        reply = api.send("POST", "/api/judgements", body | {"if_unchanged": seen})
+        return reply.json.get("error")
+
+    def versions():
+        shown = api.post("/api/compare", left=key("2"), right=key("1"))
+        return [shown[side]["version"] for side in ("left", "right")]
+
+    api.add(ADA, "1", "2")
+    stale = versions()
+    api.add(ADA | {"city": "Ostend"}, "2")
+    assert answer("match", "kim", versions=stale) == "web:2 has changed since it was shown"
+    for _ in range(2):  # as after a lost response
+        assert answer("match", "kim", versions=versions()) is None
+    taken = "kim has judged this pair match meanwhile"
+    assert answer("distinct", "ines", versions=versions()) == taken
+    assert answer(None, "ines", label="match", by="ines") == taken
+    assert answer(None, "kim", label="match", by="kim") is None
+    assert api.get("/api/overview")["census"]["judgements"] == 0
 
 
 def test_a_split_overrides_match_judgements_and_leaves_the_rest_together(api):
@@ -72,9 +127,12 @@ def test_a_split_overrides_match_judgements_and_leaves_the_rest_together(api):
     refused = {"left": key("1"), "right": key("3"), "label": "distinct"}
     assert api.send("POST", "/api/judgements", refused).status == 409
 
-    api.post("/api/split", record=key("1"))
+    made = api.post("/api/split", record=key("1"))["judgements"]
     assert [ids_in(api.entity(key(name))) for name in "12"] == [["1"], ["2", "3"]]
     assert api.send("POST", "/api/split", {"record": key("1")}).status == 409
+    for judgement in made:  # as programs for release 0.1.0 undo it
+        api.post("/api/judgements", left=judgement["left"], right=judgement["right"], label=None)
+    assert api.entity(key("1"))["size"] == 3
 
 
 def test_records_are_found_by_words_keys_and_entity_ids(api):

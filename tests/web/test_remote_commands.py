@@ -104,3 +104,14 @@ def test_an_address_that_a_crash_left_behind_is_not_used(state, run):
     (state / "stream-er.url").write_text(note)
     with Store(state):
         assert "in use by another process" in run("entity e3", status=1)
+
+
+def test_a_split_and_its_undo_reach_the_service(state, run):
+    with served(state, {"pinned": True}) as api:
+        api.add(ADA, "1", "2", "3")
+        run("split web 1 web 2 --by kim --note sisters")
+        [split] = api.entity(key("3"))["decisions"]
+        assert (split["by"], split["why"]["note"]) == ("kim", "sisters")
+        assert "alone in its entity" in run("split web 3", status=1)
+        run(f"undo {split['number']}")
+        assert api.entity(key("3"))["size"] == 3

@@ -7,7 +7,7 @@ with its offset. Nothing here depends on a model or on the store.
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 from stream_er import metrics
-from stream_er.engine.log import Judge, Propose, Switch
+from stream_er.engine.log import Propose, Switch
 from stream_er.errors import InputError
 from stream_er.matching.kept import read_provenance
 from stream_er.settings import Settings
@@ -58,7 +58,9 @@ class Intake:
             self._add_bundles(span, fetched.messages)
         else:
             is_label = fetched.stream.topic == self._topics.labels
-            decode = _judge if is_label else self.decoders.by_topic[fetched.stream.topic].decode
+            decode = (
+                decode_label if is_label else self.decoders.by_topic[fetched.stream.topic].decode
+            )
             for message in fetched.messages:
                 try:
                     if (entry := decode(message, stream)) is None:
@@ -88,10 +90,6 @@ class Intake:
 
     def _refuse_bundle(self, offset: int, error: InputError) -> None:
         self._refused_bundles.append(Rejection(offset, str(error)[:_KEPT_REASON]))
-
-
-def _judge(message: Received, stream: str) -> Judge:
-    return Judge(decode_label(message), origin=(stream, message.offset))
 
 
 def _rejection(message: Received, error: InputError, kept_bytes: int) -> Rejection:

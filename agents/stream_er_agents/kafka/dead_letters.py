@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from stream_er.engine.log import Delete, Put
+from stream_er.engine.log import Delete, Judge, Put
 from stream_er.errors import InputError
 from stream_er.records import RecordKey
 from stream_er.settings import Settings
@@ -150,8 +150,10 @@ class Replay:
     def _resend(self, stream: Stream, message: Received) -> _Resend:
         at = message.timestamp
         if stream.topic == self._cluster.topics.labels:
-            label = decode_label(message)
-            return _Resend((label.left, label.right), (message.key, message.value), at)
+            subject: Hashable = message.value  # a split, a join or an undo
+            if isinstance(said := decode_label(message), Judge):
+                subject = said.judgement.left, said.judgement.right
+            return _Resend(subject, (message.key, message.value), at)
         entry = self._decoders.by_topic[stream.topic].decode(message, str(stream))
         if entry is None:
             raise InputError("it is about no record")

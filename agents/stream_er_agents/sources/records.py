@@ -70,7 +70,7 @@ class RecordMessages:
 
     def _entry(self, message: Received, origin: tuple[str, int]) -> Put | Delete:
         if message.value is None:
-            return Delete(self._deleted_key(message.key), origin=origin)
+            return Delete(self._deleted_key(message.key), sent_at(message), origin=origin)
         data = parse_json(message.value)
         if is_change_event(data):
             raise InputError("this is a Debezium change event: list its topic under kafka.inputs")

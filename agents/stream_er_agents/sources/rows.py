@@ -286,7 +286,7 @@ class TableRows:
         if row.claims_id:
             self._set_claims(row.key, others)
         if not others:
-            self._add(Delete(row.key))
+            self._add(Delete(row.key, at))
         elif claims[-1] == place and (hidden := self._load(others[-1])):
             self._write(others[-1], hidden, at)
 

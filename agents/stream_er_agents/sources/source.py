@@ -59,7 +59,8 @@ class SourceTopic:
             event = self._event(message, data)
             return self._row_change(message, event, typed, origin, key_is_the_rows=True)
         if data is None:
-            return Delete(RecordKey(self.name, self._tombstone_id(message)), origin=origin)
+            gone = RecordKey(self.name, self._tombstone_id(message))
+            return Delete(gone, sent_at(message), origin=origin)
         if debezium.has_own_fields(data, message.value or b""):
             # Other producers borrow `__deleted`, and their key may be a region or a tenant.
             event = debezium.read_flattened(data)

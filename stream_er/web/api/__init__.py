@@ -1,6 +1,15 @@
 """The API's endpoints. Their types and docstrings are also its OpenAPI document."""
 
-from stream_er.web.api import candidates, commands, entities, finding, operations, records, reviews
+from stream_er.web.api import (
+    candidates,
+    commands,
+    decisions,
+    entities,
+    finding,
+    operations,
+    records,
+    reviews,
+)
 from stream_er.web.api.endpoint import Endpoint
 
 ENDPOINTS = (
@@ -10,11 +19,16 @@ ENDPOINTS = (
     Endpoint("POST", "/api/find", finding.find_by_text),
     Endpoint("GET", "/api/columns", records.columns),
     Endpoint("GET", "/api/entity", entities.entity_of_record),
+    Endpoint("GET", "/api/entities", entities.list_entities),
     Endpoint("GET", "/api/entities/{id}", entities.entity_by_id),
     Endpoint("POST", "/api/lookup", commands.whole_entity),
     Endpoint("POST", "/api/explain", entities.explain),
-    Endpoint("POST", "/api/split", entities.split),
-    Endpoint("POST", "/api/judgements", reviews.judge),
+    Endpoint("POST", "/api/compare", entities.compare),
+    Endpoint("POST", "/api/judgements", decisions.judge),
+    Endpoint("POST", "/api/split", decisions.split),
+    Endpoint("POST", "/api/join", decisions.join),
+    Endpoint("POST", "/api/undo", decisions.undo),
+    Endpoint("GET", "/api/receipts/{id}", decisions.outcome),
     Endpoint("POST", "/api/reviews/next", reviews.next_review),
     Endpoint("GET", "/api/overview", operations.overview),
     Endpoint("GET", "/api/models", operations.models),

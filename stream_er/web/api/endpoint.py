@@ -33,6 +33,9 @@ class Pair(RequestBody, frozen=True):
     left: Key
     right: Key
 
+    def cleaned(self) -> tuple[RecordKey, RecordKey]:
+        return self.left.cleaned(), self.right.cleaned()
+
 
 class Written(msgspec.Struct, frozen=True):
     """The change is durable. Until it is `applied`, reads do not show it."""
@@ -56,7 +59,7 @@ class Endpoint:
         else:
             given = {**request.query, **request.match_info}
         try:
-            parsed = msgspec.convert(given, self.request_type)
+            parsed = msgspec.convert(given, self.request_type, strict=self.method == "POST")
         except msgspec.ValidationError as error:
             raise InputError(str(error)) from None
         except UnicodeError:

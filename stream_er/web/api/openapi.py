@@ -15,7 +15,7 @@ _PROBLEMS = {
     "401": "The token is missing or wrong.",
     "403": "The request comes from another site, or names another host.",
     "404": "There is no such record, entity or model.",
-    "409": "The judgement cannot hold.",
+    "409": "The judgement, split, join or undo cannot hold.",
     "413": "The request is too large.",
     "415": "The body is not application/json.",
     "503": "Try again later.",

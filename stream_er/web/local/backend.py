@@ -12,9 +12,9 @@ from stream_er import metrics
 from stream_er.engine import Driver, View
 from stream_er.engine.driver import refusal_among
 from stream_er.engine.events import Event
-from stream_er.engine.log import Delete, Entry, Judge, Propose, Put, Rematch, Switch
-from stream_er.errors import StoreError, StreamErError
-from stream_er.records import Judgement, Record, RecordKey, Rules
+from stream_er.engine.log import Decision, Delete, Entry, Judge, Propose, Put, Rematch, Switch
+from stream_er.errors import ContradictionError, StoreError, StreamErError, UnknownRecordError
+from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.storage.copies import remove_stale_copies
@@ -71,16 +71,21 @@ class LocalBackend(Backend):
 
     async def put(self, records: Sequence[Record]) -> bool:
         now = time.time()
-        return await self._write([Put(record, now) for record in records])
+        await self._write([Put(record, now) for record in records])
+        return True
 
     async def delete(self, key: RecordKey) -> bool:
-        return await self._write([Delete(key)])
-
-    async def judge(self, judgements: Sequence[Judgement]) -> bool:
-        await self._write(list(map(Judge, judgements)))
-        self._new_answers += len(judgements)
-        self._answered_at = time.monotonic()
+        await self._write([Delete(key, time.time())])
         return True
+
+    async def submit(self, entry: Judge | Decision) -> None:
+        if refusal := refusal_among(await self._write([entry])):
+            raise ContradictionError(refusal)
+        self._new_answers += 1
+        self._answered_at = time.monotonic()
+
+    async def is_applied(self, receipt: str) -> bool:
+        raise UnknownRecordError("this server applies each write at once, and gives no receipts")
 
     async def use(self, bundle: bytes, *, pin: bool) -> bool:
         self.training = Training(running=self.training.running)
@@ -89,7 +94,8 @@ class LocalBackend(Backend):
 
     async def drop_candidate(self) -> bool:
         self.training = Training(running=self.training.running)
-        return await self._write([Propose()])
+        await self._write([Propose()])
+        return True
 
     async def retrain(self) -> None:
         await self._switch(Switch(pin=False))
@@ -160,15 +166,14 @@ class LocalBackend(Backend):
 
     async def _rematch(self) -> None:
         while await self.read(lambda view: view.rematching):
-            await self._apply([Rematch(_REMATCH_STEP)])
+            await self._apply([Rematch(_REMATCH_STEP, time.time())])
 
-    async def _write(self, entries: Sequence[Entry]) -> bool:
+    async def _write(self, entries: Sequence[Entry]) -> list[Event]:
         self._lag += len(entries)
         try:
-            await self._apply(entries)
+            return await self._apply(entries)
         finally:
             self._lag -= len(entries)
-        return True
 
     async def _apply(self, entries: Sequence[Entry]) -> list[Event]:
         def apply() -> list[Event]:

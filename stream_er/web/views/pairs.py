@@ -1,6 +1,4 @@
-"""A pair as a reviewer sees it, and the judgements that split a record off."""
-
-import time
+"""A pair as a reviewer sees it."""
 
 import msgspec
 import numpy as np
@@ -8,15 +6,14 @@ import numpy as np
 from stream_er.engine import View
 from stream_er.engine.pair_events import probability
 from stream_er.engine.reporting import entity_id
-from stream_er.entities.graph import MATCH
-from stream_er.errors import ContradictionError
 from stream_er.queries.contributions import Contribution, contributions
-from stream_er.records import Judgement, Label, RecordKey
+from stream_er.records import Judgement, RecordKey
 
 
 class Side(msgspec.Struct, frozen=True):
     key: RecordKey
     entity_id: str
+    version: int  # its serial number, which changes with its values
 
 
 class Comparison(msgspec.Struct, frozen=True):
@@ -25,6 +22,7 @@ class Comparison(msgspec.Struct, frozen=True):
     score: float
     fields: list[Contribution]  # in the records' own order
     reason: str | None = None  # where two of the rules clash over the pair
+    judgement: Judgement | None = None
 
 
 def compare(view: View, left: RecordKey, right: RecordKey) -> Comparison:
@@ -40,31 +38,5 @@ def compare(view: View, left: RecordKey, right: RecordKey) -> Comparison:
     fields = sorted(contributions(view, *records), key=lambda item: order.index(item.field))
     a, b = (entity_id(view.entities[row]) for row in rows)
     score, reason = probability(pairs["score"][0]), view.clash(*rows) if a != b else None
-    return Comparison(Side(left, a), Side(right, b), score, fields, reason)
-
-
-def judgement_now(a: RecordKey, b: RecordKey, label: Label | None, by: str) -> Judgement:
-    return Judgement(min(a, b), max(a, b), label, by, time.time())
-
-
-def check(view: View, judgement: Judgement) -> None:
-    view.row_of(judgement.left)
-    view.row_of(judgement.right)
-    if reason := view.contradiction(judgement):
-        raise ContradictionError(reason)
-
-
-def splitting(view: View, key: RecordKey, by: str) -> list[Judgement]:
-    """Cut every link: with one cut, the record could take other members away with it."""
-    row = view.row_of(key)
-    pairs = view.pairs_of(np.array([row]))
-    pairs = pairs[pairs["status"] == MATCH]
-    if not len(pairs):
-        raise ContradictionError(f"{key} is alone in its entity")
-    others = [view.keys[end] for end in pairs["earlier"] + pairs["later"] - row]
-    # Undone first, as `distinct` cannot hold while other `match` judgements join the two.
-    matched = [other for other, item in view.judgements_of(key).items() if item.label == "match"]
-    return [
-        *(judgement_now(key, other, None, by) for other in matched),
-        *(judgement_now(key, other, "distinct", by) for other in others),
-    ]
+    ours, theirs = map(Side, (left, right), (a, b), view.serials[rows].tolist())
+    return Comparison(ours, theirs, score, fields, reason, view.answer(left, right))
