@@ -23,7 +23,7 @@ from stream_er.storage import Store, state
 from stream_er_agents.messages.outputs import MAX_VALUE_BYTES
 from stream_er_agents.messages.wire import VERSION, KeyValue
 
-_SWEEP_KEY = b"\x01golden"
+SWEEP_KEY = b"\x01golden"
 # Entities of this size keep their tallies, so that an arrival does not read their members.
 _LARGE = 16
 _MOST_KEPT = 10_000
@@ -86,7 +86,7 @@ class GoldenPublisher:
     def __init__(self, view: View, store: Store, settings: Settings, stream: str) -> None:
         self._store = store
         self._view, self._settings, self._stream = view, settings, stream
-        saved = store.get(_SWEEP_KEY)
+        saved = store.get(SWEEP_KEY)
         self._sweep = msgspec.json.decode(saved, type=_Sweep) if saved else _Sweep()
         self._kept: OrderedDict[int, GoldenRecord] = OrderedDict()
         self._first_serial = view.next_serial
@@ -135,7 +135,7 @@ class GoldenPublisher:
         return set(step)
 
     def _stage_sweep(self) -> None:
-        self._store.staged[_SWEEP_KEY] = msgspec.json.encode(self._sweep)
+        self._store.staged[SWEEP_KEY] = msgspec.json.encode(self._sweep)
 
     def _count(self, changes: _EntityChanges) -> dict[int, GoldenRecord]:
         """The golden records of the changed entities that still have members."""

@@ -84,11 +84,12 @@ class Retrainer:
         """Catch up, then train and publish if that is due. Says what came of it."""
         self._label_offsets = self._label_ends()
         self._read_models()
-        positions = self._replica.catch_up().positions
+        checkpoint = self._replica.catch_up()
+        positions = checkpoint.positions
         if self._replica.purge_is_due():
             self._replica.purge()
         records = tuple(f"{topic}/" for topic in self._cluster.record_topics)
-        if not any(name.startswith(records) for name in positions):
+        if not (checkpoint.seed or any(name.startswith(records) for name in positions)):
             return "The worker has stored no records yet"
         if self._awaits_upgraded_worker():
             return "Waiting for a worker of this release to replace the store's model"

@@ -12,10 +12,12 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from concurrent.futures import wait
 from contextlib import AsyncExitStack, ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from aiokafka.errors import InvalidProducerEpoch, KafkaError, ProducerFenced
+from msgspec import structs
 
 from stream_er import metrics
 from stream_er.engine.driver import Driver
@@ -52,7 +54,7 @@ _FINISH_SECONDS = 10
 def run_worker(settings: Settings, directory: Path) -> None:
     with Store(directory) as store, closing(Cluster(settings.kafka)) as cluster:
         Replica(store, cluster)  # a store or a changelog that it must refuse keeps it from joining
-        last_checkpoint(cluster)
+        last_checkpoint(cluster).refuse_half_seeded()  # before it could fence the seed
         cluster.streams(*cluster.input_topics)  # and so does an input that it may not see
         logger.info("Loading the engine; its first start compiles for up to a minute")
         load_kernels()
@@ -213,6 +215,9 @@ class Leader:
             shards = Shards(count, self._link, term) if count > 1 else None
             driver = Driver(replica.store, settings, shards, pipeline)
             view = await threads.store.run(lambda: driver.view)  # which loads the engine
+            # A seeded store remembers columns to drop, which the settings may not name.
+            settings = structs.replace(settings, input=view.input_settings(settings.input))
+            context = replace(context, settings=settings)
             log = Log(cluster, await clients.started(stack, clients.producer(cluster)), term)
             resolver = self._resolver = LogResolver(driver, pipeline, log, committer, context)
             intake = Intake(settings, checkpoint.positions)

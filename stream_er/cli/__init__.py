@@ -14,7 +14,7 @@ from stream_er.cli.records import delete, entity, explain, purge
 from stream_er.cli.reviews import judge, quality, review, train
 from stream_er.cli.search import search
 from stream_er.cli.serve import serve
-from stream_er.cli.service import produce, retrainer, worker
+from stream_er.cli.service import produce, retrainer, seed, worker
 from stream_er.cli.topics import topics
 from stream_er.cli.tuning import tune_blocking
 
@@ -30,6 +30,6 @@ for command in (
     *(judge, review, train, quality, model, serve, tune_blocking),
     *(split, join, undo, history),
     *(backup, restore, check),
-    *(worker, retrainer, produce, status, alerts, dead_letters, topics),
+    *(seed, worker, retrainer, produce, status, alerts, dead_letters, topics),
 ):
     main.add_command(command)

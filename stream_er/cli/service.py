@@ -1,4 +1,4 @@
-"""The Kafka commands: `worker`, `retrainer` and `produce`."""
+"""The Kafka commands: `seed`, `worker`, `retrainer` and `produce`."""
 
 import logging
 import signal
@@ -12,12 +12,52 @@ from typing import TYPE_CHECKING
 import click
 
 from stream_er.cli.common import progress_bars, settings_option
+from stream_er.cli.stores import open_store, say, state_option
 from stream_er.errors import StreamErError
 
 if TYPE_CHECKING:
     from stream_er.settings import Settings
 
 _STATE = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command()
+@state_option
+@settings_option
+def seed(state: Path, settings_file: Path | None) -> None:
+    """Make a store the state of an empty Kafka prefix, for workers to go on from.
+
+    Entity ids, judgements, rules and the model carry over, and no alert is raised. If it is
+    interrupted, the same command finishes the work.
+    """
+    quieten_clients()
+    from stream_er.records import Rules
+    from stream_er.settings import load_settings
+    from stream_er_agents import seeding
+    from stream_er_agents.kafka.cluster import Cluster
+
+    settings = load_settings(settings_file)
+    with (
+        open_store(state, settings, None, create=False) as store,
+        closing(Cluster(settings.kafka)) as cluster,
+    ):
+        view = store.scoring()
+        if settings.rules not in (Rules(), view.rules):
+            raise click.ClickException(
+                "the settings have other [rules] than the store, so a worker would rematch it "
+                "at once: run `resolve` with these settings first, or take the section out"
+            )
+        with progress_bars() as bars:
+            task = bars.add_task("Transactions", total=None)
+            is_new = seeding.seed(store, cluster, lambda: bars.advance(task))
+        if not is_new:
+            return say(f"The prefix {settings.kafka.prefix} was seeded from this store already.")
+        say(
+            f"Seeded {settings.kafka.prefix} with {len(view):,} records and model "
+            f"{view.model.version}. Start a worker with an empty state directory."
+        )
+        if unnamed := sorted(view.dropped - settings.input.drop):
+            say(f"Workers go on dropping {unnamed}. For `produce`, add them to input.drop.")
 
 
 @click.command()

@@ -16,7 +16,7 @@ from stream_er.storage import Store, state
 
 logger = logging.getLogger(__name__)
 
-_PREFIX = b"\x01alert"  # followed by the event id
+QUEUE_PREFIX = b"\x01alert"  # followed by the event id
 
 
 class QueuedAlert(msgspec.Struct, array_like=True):
@@ -36,18 +36,22 @@ class AlertQueue:
         for event in events if self._is_used else ():
             if isinstance(event, MatchEvent):
                 alert = QueuedAlert(event.event_id, now, msgspec.json.encode(event))
-                self._store.staged[state.numbered(_PREFIX, event.event_id)] = state.encode(alert)
+                self._store.staged[_key(event.event_id)] = state.encode(alert)
 
     def stage_removal(self, event_ids: Iterable[int]) -> None:
-        self._store.staged.update({state.numbered(_PREFIX, number): None for number in event_ids})
+        self._store.staged.update(dict.fromkeys(map(_key, event_ids)))
 
     def stage_cleanup(self) -> None:
         """With the webhook turned off, nothing would ever remove what was waiting for it."""
-        if not self._is_used and (left := [key for key, _ in self._store.scan(_PREFIX)]):
+        if not self._is_used and (left := [key for key, _ in self._store.scan(QUEUE_PREFIX)]):
             logger.warning("Dropped %d alerts, as there is no webhook any more", len(left))
             self._store.staged.update(dict.fromkeys(left))
 
     def after(self, event_id: int, limit: int) -> list[QueuedAlert]:
         """Committed ones, oldest first. Any thread may call it."""
-        items = self._store.scan(_PREFIX, state.numbered(b"", event_id + 1))
+        items = self._store.scan(QUEUE_PREFIX, state.numbered(b"", event_id + 1))
         return [msgspec.msgpack.decode(data, type=QueuedAlert) for _, data in islice(items, limit)]
+
+
+def _key(event_id: int) -> bytes:
+    return state.numbered(QUEUE_PREFIX, event_id)

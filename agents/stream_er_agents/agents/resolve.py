@@ -19,6 +19,7 @@ from stream_er.engine.driver import SUCCESSOR_SECONDS, Driver
 from stream_er.engine.events import Event, MatchEvent, ModelEvent, RefusalEvent
 from stream_er.engine.log import Entry, Put, Switch
 from stream_er.errors import UnavailableError
+from stream_er.records import Rules
 from stream_er.web.alert_queue import AlertQueue
 from stream_er_agents.agents.pipeline import AgentPipeline
 from stream_er_agents.context import WorkerContext
@@ -91,13 +92,14 @@ class LogResolver:
         # The term commits before any shard or the log hears of it, so the next one is higher.
         # A new store has also staged its first model.
         self._checkpoint.term, self._checkpoint.console = self._log.term, None
+        self._checkpoint.keeps_rules &= self._settings.rules == Rules()
         self.alert_queue.stage_cleanup()
         await self._commit(Outputs(self._topics))
         await self._thread.run(self._driver.engine.warm_up)
         # Before any input is read, so that it cannot displace a model from the models topic.
         upgrade = await self._thread.run(self._driver.upgrade)
         # Even if the store has these rules: the log may hold an earlier run's other rules.
-        rules = Switch(rules=self._settings.rules)
+        rules = Switch(rules=None if self._checkpoint.keeps_rules else self._settings.rules)
         self._awaited = await self._log.append_controls([*upgrade, rules])
         if self._view.needs_upgrade:
             logger.warning(

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 # Describes this copy, so it never goes to the changelog.
-_BOOKMARK_KEY = b"\x01bookmark"
+BOOKMARK_KEY = b"\x01bookmark"
 _CLEARING_BATCH = 50_000
 _USUAL_TOMBSTONE_MS = 86_400_000  # Kafka's default, for a hosted one that does not say
 
@@ -71,9 +71,11 @@ class Replica:
             self.store.staged.update((message.key, message.value) for message in messages)
             self.store.staged[CATCHING_UP_KEY] = b""
             self.commit(messages[-1].offset + 1, self._bookmark.current_at)
+        checkpoint = Checkpoint.load(self.store)
+        checkpoint.refuse_half_seeded()
         self.store.staged[CATCHING_UP_KEY] = None
         self.commit(self._bookmark.offset, started)
-        return Checkpoint.load(self.store)
+        return checkpoint
 
     def commit(self, offset: int, current_at: float) -> None:
         """Write what is staged, which the changelog holds before `offset`."""
@@ -92,11 +94,11 @@ class Replica:
         logger.info("Purged deleted values from the store")
 
     def _save(self) -> None:
-        self.store.staged[_BOOKMARK_KEY] = msgspec.json.encode(self._bookmark)
+        self.store.staged[BOOKMARK_KEY] = msgspec.json.encode(self._bookmark)
         self.store.commit()
 
     def _load_bookmark(self) -> _Bookmark:
-        saved = self.store.get(_BOOKMARK_KEY)
+        saved = self.store.get(BOOKMARK_KEY)
         bookmark = msgspec.json.decode(saved, type=_Bookmark) if saved else None
         if bookmark and bookmark.stream == str(self.stream):
             return bookmark
@@ -120,5 +122,5 @@ class Replica:
         self.commit(0, time.time())
 
     def _some_keys(self) -> list[bytes]:
-        keys = (key for key, _ in self.store.scan(b"", b"\x01") if key != _BOOKMARK_KEY)
+        keys = (key for key, _ in self.store.scan(b"", b"\x01") if key != BOOKMARK_KEY)
         return list(islice(keys, _CLEARING_BATCH))

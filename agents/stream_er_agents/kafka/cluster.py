@@ -44,7 +44,7 @@ OUTAGE_SECONDS = 60
 # end of a large rematch is one transaction.
 TRANSACTION_SECONDS = (900, 600, 300, 120, 60, 30, 10)
 _SPREAD_SECONDS = 10  # for news of a topic to reach every broker
-_NO_TOPIC_ID = "0" * 12  # before Kafka 2.8
+NO_TOPIC_ID = "0" * 12  # before Kafka 2.8
 
 
 def _contains_abort_marker(records: Any, batch: Any) -> bool:
@@ -291,4 +291,4 @@ class Cluster:
 
 def _short_id(topic: Mapping[str, Any]) -> str:
     """Every log entry carries the id, and its last 48 random bits tell topics apart."""
-    return str(topic.get("topic_id") or _NO_TOPIC_ID)[-12:]
+    return str(topic.get("topic_id") or NO_TOPIC_ID)[-12:]

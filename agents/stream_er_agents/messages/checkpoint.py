@@ -5,6 +5,7 @@ from typing import Self
 import msgspec
 
 from stream_er.storage.store import STORE_FORMAT, Store, refuse_newer
+from stream_er_agents.errors import ServiceError
 from stream_er_agents.messages.wire import VERSION, decode_versioned
 
 CHECKPOINT_KEY = b"\x01checkpoint"
@@ -27,6 +28,14 @@ class ConsoleAddress(msgspec.Struct):
     signature: str  # shows that it comes from a holder of the token
 
 
+class Seed(msgspec.Struct):
+    """How far `stream-er seed` has come."""
+
+    digest: str  # of the store that it copies
+    parts: int = 0
+    is_done: bool = False
+
+
 class Checkpoint(msgspec.Struct):
     """How far the state has got in each topic. A restart goes on from here."""
 
@@ -38,6 +47,9 @@ class Checkpoint(msgspec.Struct):
     term: int = 0  # of the resolver that wrote this
     log_term: int = 0  # the highest in the log so far
     console: ConsoleAddress | None = None
+    seed: Seed | None = None
+    # The rules came with the seed, so a worker whose settings have none leaves them in force.
+    keeps_rules: bool = False
 
     @classmethod
     def load(cls, store: Store) -> Self:
@@ -50,5 +62,12 @@ class Checkpoint(msgspec.Struct):
         refuse_newer(checkpoint.store_format, "the store in the changelog")
         return checkpoint
 
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self)
+
     def stage(self, store: Store) -> None:
-        store.staged[CHECKPOINT_KEY] = msgspec.json.encode(self)
+        store.staged[CHECKPOINT_KEY] = self.encode()
+
+    def refuse_half_seeded(self) -> None:
+        if self.seed and not self.seed.is_done:
+            raise ServiceError("`stream-er seed` has not finished: wait for it, or run it again")
