@@ -106,7 +106,8 @@ class Replica:
         if self._some_keys():
             raise StoreError(
                 f"the store {self.store.directory} is not a copy of this {self.stream.topic} "
-                "topic: give --state an empty directory"
+                "topic: give --state an empty directory. To go on from this store, first run "
+                "`stream-er seed` with an empty prefix"
             )
         return _Bookmark(str(self.stream), 0, time.time(), time.time())
 
