@@ -81,9 +81,15 @@ def fetch(
 
 
 def start(
-    directory: Path, port: int, overrides: Mapping[str, str] | None = None
+    directory: Path,
+    port: int,
+    overrides: Mapping[str, str] | None = None,
+    cluster_id: uuid.UUID | None = None,
 ) -> subprocess.Popen[bytes]:
-    """Start a broker with its data in `directory`, and wait until it takes connections."""
+    """Start a broker with its data in `directory`, and wait until it takes connections.
+
+    The brokers of one cluster share a `cluster_id`.
+    """
     if missing := missing_tools():
         raise BrokerError(f"install {' and '.join(missing)} to run a broker")
     if _running_pid(directory) is not None:
@@ -93,7 +99,7 @@ def start(
     overrides = {"log.dirs": str(directory.resolve() / "data"), **(overrides or {})}
     config = _write_config(directory, port, overrides)
     if not Path(overrides["log.dirs"], "meta.properties").exists():
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        cluster = base64.urlsafe_b64encode((cluster_id or uuid.uuid4()).bytes).decode().rstrip("=")
         storage = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"]
         _run([*java, *storage, "-c", str(config)], directory)
     log = directory / "broker.log"

@@ -18,7 +18,8 @@ from benchmarks.faults.running import Outcome, Plan, run
 
 def report(plan: Plan, outcome: Outcome) -> None:
     events = Counter(event["event"] for event in outcome.replayed.events)
-    print(f"{plan.operations:,} operations, {plan.workers} workers, {plan.shards} shards")
+    size = f"{plan.workers} workers, {plan.shards} shards, {plan.brokers} broker(s)"
+    print(f"{plan.operations:,} operations, {size}")
     print("Faults:", dict(Counter(plan.schedule())))
     print("Messages:", {name: len(messages) for name, messages in sorted(outcome.topics.items())})
     print("Events:", dict(events), "Records left:", len(outcome.replayed.entities))
@@ -32,13 +33,15 @@ def report(plan: Plan, outcome: Outcome) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("operations", "faults", "workers", "shards", "seed"):
+    for name in ("operations", "faults", "workers", "shards", "brokers", "seed"):
         parser.add_argument(f"--{name}", type=int, default=getattr(Plan, name))
     parser.add_argument("--patience-seconds", type=float, default=Plan.patience_seconds)
     parser.add_argument("--session-seconds", type=float, default=Plan.session_seconds)
     parser.add_argument("--kinds", nargs="+", choices=FAULTS, default=Plan.kinds)
     parser.add_argument("--without", nargs="+", choices=SAFEGUARDS, default=())
     plan = Plan(**vars(parser.parse_args()))
+    if plan.brokers < 3 and "broker-loss" in plan.kinds and plan.kinds != Plan.kinds:
+        parser.error("broker-loss needs --brokers 3")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("benchmarks").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)

@@ -33,7 +33,7 @@ def read_topics(address: str, prefix: str) -> Topics:
     """Every committed message, in order within each partition."""
     topics: Topics = defaultdict(list)
     options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest"}
-    with closing(KafkaConsumer(bootstrap_servers=address, **options)) as consumer:
+    with closing(KafkaConsumer(bootstrap_servers=address.split(","), **options)) as consumer:
         partitions = [
             TopicPartition(f"{prefix}.{name}", number)
             for name in (*_READ, "changelog")

@@ -1,4 +1,4 @@
-"""The processes of a run: one broker, the workers and the retrainer, restarted when they exit."""
+"""The processes of a run: the workers and the retrainer, restarted when they exit."""
 
 import os
 import shutil
@@ -10,33 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from scripts import broker
-
 _ROOT = Path(__file__).parents[2]
 _STOP_SECONDS = 120
-
-
-class Broker:
-    def __init__(self, directory: Path) -> None:
-        self._directory, self._port = directory, broker.free_port()
-        self.address = f"{broker.HOST}:{self._port}"
-        controller = f"{broker.HOST}:{broker.free_port()}"
-        self._properties = {
-            "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
-            "controller.quorum.voters": f"1@{controller}",
-            # A broker that was killed cannot come back until its old session has run out.
-            "broker.session.timeout.ms": "6000",
-            "broker.heartbeat.interval.ms": "500",
-            "group.min.session.timeout.ms": "1000",
-        }
-        self.start()
-
-    def start(self) -> None:
-        self.process = broker.start(self._directory, self._port, self._properties)
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
 
 
 class Member:

@@ -1,6 +1,7 @@
 """The faults. Each is done to real processes and files, from outside."""
 
 import dataclasses
+import logging
 import resource
 import signal
 import time
@@ -15,6 +16,8 @@ from stream_er.storage.backups import back_up, restore
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.kafka.cluster import Cluster
 from stream_er_agents.kafka.publishing import publish_bundle
+
+logger = logging.getLogger(__name__)
 
 
 def kill_worker(scene: Scene) -> None:
@@ -44,8 +47,24 @@ def pause_worker(scene: Scene) -> None:
 
 
 def restart_broker(scene: Scene) -> None:
-    scene.broker.kill()
-    scene.broker.start()
+    scene.brokers.make_whole(scene.patience_seconds)
+    scene.brokers.kill(scene.dice.choice(scene.brokers.nodes))
+    scene.brokers.start()
+
+
+def lose_broker(scene: Scene) -> None:
+    """The leader of something that every commit needs. It is down until a broker's next fault."""
+    scene.brokers.make_whole(scene.patience_seconds)
+    ours = (f"{scene.settings.prefix}.{name}" for name in ("changelog", "log"))
+    topics = ["__transaction_state", *ours, "__consumer_offsets"]
+    topic = topics[scene.brokers_lost % len(topics)]
+    scene.brokers_lost += 1
+    leader = scene.until(f"a leader of {topic}", lambda: scene.brokers.leader_of(topic))
+    logger.info("Killing broker %d, which leads %s", leader, topic)
+    scene.feeder.feed(20)  # the wait may have outlasted the messages that were being sent
+    scene.brokers.kill(leader)
+    scene.feeder.feed(20)
+    scene.catch_up()
 
 
 def wipe_disk(scene: Scene) -> None:
@@ -110,6 +129,7 @@ FAULTS: dict[str, Callable[[Scene], None]] = {
     "kill-retrainer": kill_retrainer,
     "pause": pause_worker,
     "broker-restart": restart_broker,
+    "broker-loss": lose_broker,
     "wiped-disk": wipe_disk,
     "old-backup": restore_backup,
     "failed-write": fail_disk_writes,

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.faults import checker, evidence, workload
+from benchmarks.faults.brokers import Brokers
 from benchmarks.faults.feeder import Feeder
-from benchmarks.faults.fleet import Broker, Member, supervised
+from benchmarks.faults.fleet import Member, supervised
 from benchmarks.faults.injecting import FAULTS
 from benchmarks.faults.replay import replay
 from benchmarks.faults.scene import Scene, StallError
@@ -34,6 +35,7 @@ class Plan:
     faults: int = 40
     workers: int = 3
     shards: int = 4
+    brokers: int = 1
     seed: int = 1
     session_seconds: float = 6
     patience_seconds: float = 600  # for each recovery
@@ -41,8 +43,9 @@ class Plan:
     without: tuple[str, ...] = ()  # the safeguards to remove
 
     def schedule(self) -> list[str]:
-        """Every kind equally often, in a seeded order."""
-        kinds = [self.kinds[number % len(self.kinds)] for number in range(self.faults)]
+        """Every kind equally often, in a seeded order. Only three brokers can lose one."""
+        possible = [kind for kind in self.kinds if kind != "broker-loss" or self.brokers >= 3]
+        kinds = [possible[number % len(possible)] for number in range(self.faults)]
         return random.Random(self.seed).sample(kinds, len(kinds))
 
 
@@ -64,7 +67,8 @@ def run(plan: Plan, directory: Path) -> Outcome:
             seen = _finish(scene)
         except StallError as error:  # the topics may show why
             seen = {"stalls": [str(error)]}
-        sent, topics = scene.feeder.confirmed(), evidence.read_topics(scene.broker.address, _PREFIX)
+        sent = scene.feeder.confirmed()
+        topics = evidence.read_topics(scene.brokers.address, _PREFIX)
     entries = evidence.log_entries(topics)
     logger.info("Replaying %d entries", len(entries))
     replayed = replay(entries, plan.shards, directory / "replay")
@@ -75,14 +79,14 @@ def run(plan: Plan, directory: Path) -> Outcome:
 
 
 def _start(plan: Plan, directory: Path, stack: ExitStack) -> Scene:
-    broker = Broker(directory / "broker")
-    stack.callback(broker.kill)
-    kafka = KafkaSettings(broker.address, _PREFIX, session_seconds=plan.session_seconds)
+    brokers = stack.enter_context(closing(Brokers(directory, plan.brokers)))
+    brokers.make_whole(plan.patience_seconds)  # or the topics would get fewer replicas
+    kafka = KafkaSettings(brokers.address, _PREFIX, session_seconds=plan.session_seconds)
     cluster = stack.enter_context(closing(Cluster(kafka)))
     operations = workload.operations(plan.operations, plan.seed)
     feeder = stack.enter_context(closing(Feeder(cluster, operations)))
     settings = {
-        "kafka__brokers": broker.address,
+        "kafka__brokers": brokers.address,
         "kafka__prefix": _PREFIX,
         "kafka__shards": plan.shards,
         "kafka__session_seconds": plan.session_seconds,
@@ -99,7 +103,7 @@ def _start(plan: Plan, directory: Path, stack: ExitStack) -> Scene:
     retrainer = Member("retrainer", directory / "retrainer", settings, ())
     stack.enter_context(supervised([*workers, retrainer]))
     dice = random.Random(plan.seed)
-    return Scene(dice, kafka, broker, workers, retrainer, feeder, plan.patience_seconds)
+    return Scene(dice, kafka, brokers, workers, retrainer, feeder, plan.patience_seconds)
 
 
 def _stream(plan: Plan, scene: Scene) -> None:

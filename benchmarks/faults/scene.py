@@ -7,8 +7,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
+from benchmarks.faults.brokers import Brokers
 from benchmarks.faults.feeder import Feeder
-from benchmarks.faults.fleet import Broker, Member
+from benchmarks.faults.fleet import Member
 from stream_er.settings.kafka import KafkaSettings
 from stream_er_agents.errors import ServiceError
 from stream_er_agents.kafka.cluster import Cluster
@@ -26,11 +27,12 @@ class StallError(Exception):
 class Scene:
     dice: random.Random
     settings: KafkaSettings
-    broker: Broker
+    brokers: Brokers
     workers: list[Member]
     retrainer: Member
     feeder: Feeder
     patience_seconds: float
+    brokers_lost: int = 0
 
     def any_worker(self) -> Member:
         """The resolver's has most to lose, so it is chosen more often."""

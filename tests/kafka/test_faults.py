@@ -11,8 +11,8 @@ from benchmarks.faults import checker, evidence
 from benchmarks.faults.injecting import FAULTS
 from benchmarks.faults.running import Plan, run
 
-# tests/kafka/test_workers.py and test_recovery.py cover the other two.
-KINDS = tuple(kind for kind in FAULTS if kind not in ("stop-worker", "old-backup"))
+# test_workers.py and test_recovery.py cover the first two. The third needs more brokers.
+KINDS = tuple(kind for kind in FAULTS if kind not in ("stop-worker", "old-backup", "broker-loss"))
 
 
 @pytest.fixture(scope="module")
