@@ -77,7 +77,9 @@ class ClusterWatcher:
     def __init__(
         self, cluster: Cluster, inputs: Inputs, resolver: LogResolver, own: list[Stream]
     ) -> None:
-        self._cluster, self._inputs, self._resolver, self._own = cluster, inputs, resolver, own
+        # A stop waits for the check in hand, so outages are sat out between checks.
+        self._cluster = cluster.with_patience(_CHECK_SECONDS)
+        self._inputs, self._resolver, self._own = inputs, resolver, own
         self._reported: dict[Stream, int] = {}
         self._reported_at = self._answered_at = time.monotonic()
         self._has_warned = False

@@ -4,12 +4,13 @@ It creates and describes the topics, and reads a partition up to its present end
 the retrainer need no more. A worker's streaming reads and writes are in `clients`.
 """
 
+import copy
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource, OffsetSpec
@@ -18,7 +19,9 @@ from kafka.errors import (
     InvalidTransactionTimeoutError,
     KafkaError,
     NoError,
+    RetriableError,
     TopicAlreadyExistsError,
+    UnknownBrokerIdError,
     for_code,
 )
 from kafka.structs import OffsetAndMetadata
@@ -45,6 +48,7 @@ OUTAGE_SECONDS = 60
 TRANSACTION_SECONDS = (900, 600, 300, 120, 60, 30, 10)
 _SPREAD_SECONDS = 10  # for news of a topic to reach every broker
 NO_TOPIC_ID = "0" * 12  # before Kafka 2.8
+_RETRY_SECONDS = 0.2
 
 
 def _contains_abort_marker(records: Any, batch: Any) -> bool:
@@ -70,12 +74,14 @@ class Cluster:
             raise SettingsError(f"kafka.inputs: the topic {ours.pop()} is the service's own")
         self.client_options = client_options(settings)
         self._has_warned_of_group = False
+        self._patience_seconds: float = OUTAGE_SECONDS
         timeout_ms = round(settings.connect_seconds * 1000)
         try:
             self._admin = KafkaAdminClient(
                 **self.client_options,
                 bootstrap_timeout_ms=timeout_ms,
                 request_timeout_ms=max(timeout_ms, 10_000),
+                reconnect_backoff_max_ms=1000,  # or a broker that is back is shunned for 30 seconds
             )
         except (KafkaError, OSError, ValueError) as error:
             raise ServiceError(
@@ -99,10 +105,16 @@ class Cluster:
     def close(self) -> None:
         self._admin.close()
 
+    def with_patience(self, seconds: float) -> Self:
+        """The same connection, for a caller that must not wait as long for an answer."""
+        other = copy.copy(self)
+        other._patience_seconds = seconds
+        return other
+
     def streams(self, *topics: str) -> list[Stream]:
         """The partitions that these topics have now."""
         with explained("describe the topics"):
-            described = self._admin.describe_topics(list(topics))
+            described = self._ask(self._admin.describe_topics, list(topics))
         if hidden := [item for item in described if item["error_code"] == access.TOPIC_DENIED]:
             raise AccessError(access.lacking(access.missing_topic_rights(self.settings, hidden)))
         return sorted(
@@ -117,7 +129,9 @@ class Cluster:
         match getattr(error, "errno", None):
             case access.TOPIC_DENIED:
                 with explained("describe the topics"):
-                    described = self._admin.describe_topics([*self.topics, *self.source_topics])
+                    described = self._ask(
+                        self._admin.describe_topics, [*self.topics, *self.source_topics]
+                    )
                 return access.lacking(access.missing_topic_rights(settings, described))
             case access.GROUP_DENIED:
                 return access.lacking(f"Read on the group {access.workers_group(settings)}")
@@ -138,7 +152,7 @@ class Cluster:
         partitions = {TopicPartition(stream.topic, stream.partition): stream for stream in streams}
         wanted = dict.fromkeys(partitions, OffsetSpec.EARLIEST if first else OffsetSpec.LATEST)
         with explained("list the topics' offsets", self.denial):
-            found = self._admin.list_partition_offsets(wanted, "read_committed")
+            found = self._ask(self._admin.list_partition_offsets, wanted, "read_committed")
         return {partitions[partition]: item.offset for partition, item in found.items()}
 
     def lags(self, positions: Mapping[Stream, int]) -> dict[Stream, int]:
@@ -154,7 +168,7 @@ class Cluster:
         with explained(action):
             # kafka-python drops the error, which is a refusal or that of a topic that is new.
             while not (config := self._configs(topic)[topic]):
-                [described] = self._admin.describe_topics([topic])
+                [described] = self._ask(self._admin.describe_topics, [topic])
                 if "DESCRIBE_CONFIGS" not in (described.get("authorized_operations") or ()) and (
                     described["partitions"] or described["error_code"] == access.TOPIC_DENIED
                 ):
@@ -162,7 +176,7 @@ class Cluster:
                     raise AccessError(f"cannot {action}: {reason}")
                 if time.monotonic() > deadline:
                     raise ServiceError(f"cannot {action}: the brokers give none")
-                time.sleep(0.2)
+                time.sleep(_RETRY_SECONDS)
         return config
 
     def report_progress(self, positions: Mapping[Stream, int]) -> bool:
@@ -180,7 +194,11 @@ class Cluster:
             self._has_warned_of_group = True
             reason = access.lacking(f"Read on the group {self.settings.prefix}")
             logger.warning("Tools that watch lag will see none, as %s", reason)
-        return all(result is NoError for result in results.values())
+        if all(result is NoError for result in results.values()):
+            return True
+        # kafka-python would go on asking a broker that no longer holds the group.
+        self._admin._manager.cluster._coordinators.clear()
+        return False
 
     def producer(self, **options: Any) -> KafkaProducer:
         return KafkaProducer(
@@ -234,6 +252,17 @@ class Cluster:
             while True:
                 yield from consumer.poll(timeout_ms=500).get(partition, [])
 
+    def _ask(self, request: Callable[..., Any], *arguments: Any) -> Any:
+        """kafka-python's admin gives up at the first broker that is down, though others serve."""
+        deadline = time.monotonic() + self._patience_seconds
+        while True:
+            try:
+                return request(*arguments)
+            except (RetriableError, UnknownBrokerIdError):  # the second, while there is no leader
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(_RETRY_SECONDS)
+
     def _consumer(self) -> KafkaConsumer:
         return KafkaConsumer(
             **self.client_options,
@@ -246,8 +275,9 @@ class Cluster:
         )
 
     def _prepare_topics(self) -> None:
-        wanted = specifications(self.settings, len(self._admin.describe_cluster()["brokers"]))
-        existing = set(self._admin.list_topics())
+        brokers = self._ask(self._admin.describe_cluster)["brokers"]
+        wanted = specifications(self.settings, len(brokers))
+        existing = set(self._ask(self._admin.list_topics))
         if found := {name: topic for name, topic in wanted.items() if name in existing}:
             self._name_unsafe_topics(found)
         if missing := {name: topic for name, topic in wanted.items() if name not in existing}:
@@ -256,7 +286,7 @@ class Cluster:
     def _name_unsafe_topics(self, wanted: dict[str, dict[str, Any]]) -> None:
         """They are the operator's to change, and the difference may be meant."""
         configs = self._configs(*wanted)
-        for topic in self._admin.describe_topics(list(wanted)):
+        for topic in self._ask(self._admin.describe_topics, list(wanted)):
             name, partitions = topic["name"], topic["partitions"]
             if not partitions:  # another command has only just made it
                 continue
@@ -269,7 +299,7 @@ class Cluster:
 
     def _configs(self, *topics: str) -> dict[str, dict[str, str]]:
         resources = [ConfigResource("topic", topic) for topic in topics]
-        found = self._admin.describe_configs(resources, False, "all")["topic"]
+        found = self._ask(self._admin.describe_configs, resources, False, "all")["topic"]
         return {
             topic: {name: entry["value"] for name, entry in found[topic].items()}
             for topic in topics
