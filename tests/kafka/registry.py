@@ -7,6 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 import fastavro
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.json_schema import JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.serialization import SerializationContext
 from google.protobuf import (
     descriptor_pb2,
     descriptor_pool,
@@ -16,6 +20,8 @@ from google.protobuf import (
 )
 from google.protobuf.message_factory import GetMessageClass
 from google.type import date_pb2
+
+_NO_LOOKUP = {"subject.name.strategy.type": "TOPIC"}
 
 
 class MockRegistry:
@@ -83,6 +89,17 @@ class MockRegistry:
 
         return serialize
 
+    def protobuf_serializer(self, kind, part="value"):
+        """Confluent's own, for messages of this class."""
+        write = ProtobufSerializer(kind, SchemaRegistryClient({"url": self.url}), _NO_LOOKUP)
+        return lambda message: write(message, SerializationContext("protobuf", part))
+
+    def json_serializer(self, part="value"):
+        """Confluent's own, for any object."""
+        schema = json.dumps({"title": "Row", "type": "object"})
+        write = JSONSerializer(schema, SchemaRegistryClient({"url": self.url}), conf=_NO_LOOKUP)
+        return lambda data: write(data, SerializationContext("json", part))
+
 
 def avro_record(name, /, **types):
     fields = [{"name": field, "type": kind} for field, kind in types.items()]
@@ -119,10 +136,15 @@ message_type { name: "Events" nested_type {
 
 
 def person_class():
-    """What protoc would make of a nested message that is not its file's first, and has imports."""
+    """A nested message that is not its file's first, and has imports."""
+    return message_class("crm.Events.Person", _PLACES, _PEOPLE)
+
+
+def message_class(name, *files):
+    """What protoc would make of these descriptors."""
     pool = descriptor_pool.DescriptorPool()
     for module in (timestamp_pb2, wrappers_pb2, date_pb2):
         pool.AddSerializedFile(module.DESCRIPTOR.serialized_pb)
-    for text in (_PLACES, _PEOPLE):
+    for text in files:
         pool.Add(text_format.Parse(text, descriptor_pb2.FileDescriptorProto()))
-    return GetMessageClass(pool.FindMessageTypeByName("crm.Events.Person"))
+    return GetMessageClass(pool.FindMessageTypeByName(name))

@@ -7,7 +7,7 @@ from functools import partial
 
 from stream_er.synthetic import people
 from tests.kafka.harness import Service
-from tests.kafka.registry import avro_record
+from tests.kafka.registry import avro_record, message_class
 
 EPOCH = date(1970, 1, 1)
 PEOPLE = people(400, 5)
@@ -66,6 +66,28 @@ def avro_row(date_type):
     return avro_record("Value", id="int", **texts, birth_date=["null", date_type])
 
 
+def protobuf_change_events(registry):
+    """With no `optional`, so a NULL is an empty text, and the key 0 has no bytes at all."""
+
+    def message(name, /, **types):
+        fields = (
+            f'field {{ name: "{field}" number: {number} {kind} }}'
+            for number, (field, kind) in enumerate(types.items(), 1)
+        )
+        return f'message_type {{ name: "{name}" {" ".join(fields)} }}'
+
+    number, text, row = "type: TYPE_INT32", "type: TYPE_STRING", 'type_name: "Value"'
+    file = 'name: "people.proto" syntax: "proto3"' + message("Key", id=number)
+    file += message("Value", id=number, **dict.fromkeys(TEXTS, text), birth_date=number)
+    file += message("Envelope", before=row, after=row, op=text)
+    Key, Envelope = (message_class(name, file) for name in ("Key", "Envelope"))
+    key, value = registry.protobuf_serializer(Key, "key"), registry.protobuf_serializer(Envelope)
+    return change_events(
+        lambda data: key(Key(**data)),
+        lambda data: value(Envelope(before=data["before"], after=data["after"], op=data["op"])),
+    )
+
+
 def outcome(brokers, directory, messages, registry, **input_settings):
     with closing(Service(brokers, directory)) as service:
         topic = service.create_topic("people")
@@ -84,7 +106,7 @@ def outcome(brokers, directory, messages, registry, **input_settings):
         return service.entities(), service.golden()
 
 
-def test_debezium_and_avro_give_the_same_entities_as_plain_json(brokers, tmp_path, registry):
+def test_every_format_gives_the_same_entities_as_plain_json(brokers, tmp_path, registry):
     run = partial(outcome, brokers, tmp_path, registry=registry)
     entities, golden = expected = run(plain(as_json, as_json))
     assert {key.source for key in entities} == {"crm"}
@@ -93,8 +115,11 @@ def test_debezium_and_avro_give_the_same_entities_as_plain_json(brokers, tmp_pat
     assert 100 < len(golden) < len(entities) - 20
 
     assert run(wrapped_change_events(), format="debezium") == expected
-    bare = change_events(as_json, as_json)
-    assert run(bare, format="debezium", types={"birth_date": "date"}) == expected
+    untyped = partial(run, types={"birth_date": "date"})
+    assert untyped(change_events(as_json, as_json), format="debezium") == expected
+    assert untyped(protobuf_change_events(registry), format="debezium_protobuf") == expected
+    events = change_events(registry.json_serializer("key"), registry.json_serializer())
+    assert untyped(events, format="debezium_json_schema") == expected
 
     key = registry.serializer(avro_record("Key", id="int"))
     value = registry.serializer(avro_row({"type": "int", "logicalType": "date"}))

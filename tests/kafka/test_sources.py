@@ -6,10 +6,6 @@ from decimal import Decimal
 from functools import partial
 
 import pytest
-from confluent_kafka.schema_registry import SchemaRegistryClient
-from confluent_kafka.schema_registry.json_schema import JSONSerializer
-from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
-from confluent_kafka.serialization import SerializationContext
 
 from stream_er.engine.log import Delete
 from stream_er.errors import InputError, SettingsError
@@ -21,7 +17,6 @@ from tests.kafka.registry import avro_record, person_class
 
 SEVEN = RecordKey("crm", "7")
 KEY = {"id": 7}
-NO_LOOKUP = {"subject.name.strategy.type": "TOPIC"}
 
 
 def test_the_topic_is_the_source_whatever_the_value_says():
@@ -221,8 +216,7 @@ def test_protobuf_as_confluents_serializer_writes_it(registry):
     person.born.year, person.born.month, person.born.day = 1815, 12, 10
     person.seen.FromSeconds(86460)
     person.phone.value = "555"
-    serialize = ProtobufSerializer(Person, SchemaRegistryClient({"url": registry.url}), NO_LOOKUP)
-    value = serialize(person, SerializationContext("t", "value"))
+    value = registry.protobuf_serializer(Person)(person)
     assert decode(None, value, registry.url, format="protobuf").record == Record(
         RecordKey("crm", "0"),
         {
@@ -235,12 +229,8 @@ def test_protobuf_as_confluents_serializer_writes_it(registry):
 
 
 def test_json_schema_as_confluents_serializer_writes_it(registry):
-    schema = json.dumps({"title": "Row", "type": "object"})
-    serialize = JSONSerializer(schema, SchemaRegistryClient({"url": registry.url}), conf=NO_LOOKUP)
-    key, value = (
-        serialize(data, SerializationContext("t", part))
-        for part, data in {"key": KEY, "value": event("c", {"id": 7, "name": "Ada"})}.items()
-    )
+    key = registry.json_serializer("key")(KEY)
+    value = registry.json_serializer()(event("c", {"id": 7, "name": "Ada"}))
     change = decode(key, value, registry.url, format="debezium_json_schema")
     assert (change.key, change.values) == (SEVEN, {"name": "Ada"})
 
