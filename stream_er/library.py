@@ -20,7 +20,7 @@ from stream_er.engine.ingesting import Added, Ingest, Progress, Spool
 from stream_er.engine.key_checks import PositionalIds
 from stream_er.engine.log import (
     Decision,
-    Delete,
+    DeleteMany,
     Entry,
     Join,
     Judge,
@@ -163,7 +163,7 @@ class Deduplicator:
 
     def delete(self, *keys: Key) -> list[Event]:
         """Remove records; unknown keys are passed over. `purge` erases them from the files."""
-        return self._apply([Delete(as_key(key), time.time()) for key in keys])
+        return self._apply([DeleteMany(list(map(as_key, keys)), time.time())])
 
     def purge(self) -> None:
         """Apply the retention, and rewrite the files so that no deleted value is left in them."""

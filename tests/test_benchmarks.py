@@ -55,12 +55,12 @@ def test_the_speed_rows_run_without_peers(tmp_path, capsys, monkeypatch):
     blank = dict.fromkeys((column for record, _ in made for column in record.values), "")
     people.write_csv(folder / "records.csv", [{"id": r.key.id} | blank | r.values for r, _ in made])
     people.write_csv(folder / "truth.csv", [{"id": r.key.id, "entity": e} for r, e in made])
-    rows = "--rows", "batches", "search", "file", "restart", "recall"
+    rows = "--rows", "batches", "changes", "search", "file", "restart", "recall"
     speed.main(speed.parse([str(tmp_path), "--file", "400", "--store", "400", *rows]))
     printed = capsys.readouterr().out
     scores = re.findall(r"(?:F1|recall)[a-z ]* ([01]\.\d+)", printed)
     assert len(scores) >= 4 and min(map(float, scores)) > 0.7
-    assert "restart: seconds" in printed
+    assert "restart: seconds" in printed and "changes: deletes" in printed
 
 
 @pytest.mark.parametrize("name", INPUTS)

@@ -9,10 +9,19 @@ from pathlib import Path
 from benchmarks.measuring import ONE_THREAD, machine, stream_er
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.kafka_rows import kafka, latency
-from benchmarks.speed.local_rows import batches, file, growth, recall, restart, search, start
+from benchmarks.speed.local_rows import (
+    batches,
+    changes,
+    file,
+    growth,
+    recall,
+    restart,
+    search,
+    start,
+)
 
 # The Kafka rows come last, as their broker and worker stay until the end.
-ROWS = {r.__name__: r for r in (start, batches, search, file, restart, recall, growth)}
+ROWS = {r.__name__: r for r in (start, batches, changes, search, file, restart, recall, growth)}
 ROWS |= {r.__name__: r for r in (kafka, latency)}
 
 
@@ -31,7 +40,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--peers", type=absolute, help="the Python with Splink, dedupe and Faker")
     add("--rows", nargs="+", choices=ROWS, default=usual, help="which to run")
     add("--file", type=int, default=1_000_000, help="records for file, restart and recall")
-    add("--store", type=int, default=100_000, help="records for batches and search")
+    add("--store", type=int, default=100_000, help="records for batches, changes and search")
     add("--stream", type=int, default=100_000, help="records for kafka")
     add("--seconds", type=int, default=20, help="the length of latency")
     add("--growth", type=int, nargs=2, default=[500_000, 5_000_000], help="records for growth")

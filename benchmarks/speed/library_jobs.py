@@ -1,13 +1,20 @@
 """Our side of the rows that go through the library, on a store that `resolve` has made."""
 
+import random
 import shutil
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.measuring import measured, seconds_of
 from benchmarks.speed import people
 from benchmarks.speed.jobs import Result, answer, median_round
 from stream_er import Deduplicator
+from stream_er.engine import Driver, View
+from stream_er.engine.log import Delete, Entry, Put
+from stream_er.records import Record, RecordKey
+from stream_er.settings import Settings
+from stream_er.storage import Store
 
 
 def batches(folder: Path, state: Path) -> Result:
@@ -27,6 +34,46 @@ def batches(folder: Path, state: Path) -> Result:
             found = {key.id: entity for key, entity in store.assignments().items()}
     f1 = people.f1_of(found, people.read_truth(folder))
     return Result(median_round(costs), {"F1 of the store": f1})
+
+
+def changes(folder: Path, state: Path) -> Result:
+    """Log entries, as a service applies them. Its figures are CPU-µs for one of each kind."""
+    new = people.split(folder)[1]
+    size, spent = len(new) // people.BATCHES, defaultdict(list)
+    with (
+        tempfile.TemporaryDirectory(dir=state.parent) as scratch,
+        Store(shutil.copytree(state, Path(scratch, "state"))) as store,
+        measured() as cost,
+    ):
+        driver = Driver(store, Settings())
+        driver.engine.warm_up()
+        logs = _logs_of_changes(driver.view, new)
+        for start in range(0, len(new), size):  # by turns, so that other load strikes all alike
+            for kind, log in logs.items():
+                with measured() as batch:
+                    driver.apply(log[start : start + size])
+                spent[kind].append(batch)
+    return Result(cost, {kind: 1e6 * median_round(own).cpu / size for kind, own in spent.items()})
+
+
+def _logs_of_changes(view: View, new: list[people.Row]) -> dict[str, list[Entry]]:
+    """An update gives one field another person's value."""
+    dice, count = random.Random(1), len(new)
+    old = view.records(dice.sample(range(len(view)), 3 * count))
+    filled = [{column: value for column, value in row.items() if value} for row in new]
+    keys = [RecordKey(old[0].key.source, values.pop("id")) for values in filled]
+    return {
+        "new": [Put(Record(*both)) for both in zip(keys, filled, strict=True)],
+        "update": [
+            Put(Record(record.key, record.values | dict([dice.choice([*other.items()])])))
+            for record, other in zip(old, filled, strict=False)
+        ],
+        "uncompared": [
+            Put(Record(record.key, record.values | {"updated_at": "2026-01-01"}))
+            for record in old[count : 2 * count]
+        ],
+        "delete": [Delete(record.key) for record in old[2 * count :]],
+    }
 
 
 def search(folder: Path, state: Path) -> Result:
@@ -54,4 +101,4 @@ def recall(folder: Path, state: Path) -> Result:
 
 
 if __name__ == "__main__":
-    answer(batches, search, recall)
+    answer(batches, changes, search, recall)

@@ -41,6 +41,17 @@ def batches(bench: Bench) -> None:
         bench.targets.at_least("batches: speed, times Splink's", speed, 3, 6)
 
 
+def changes(bench: Bench) -> None:
+    """Batches of updates and of deletes, beside new records, in that store"""
+    ours = ask("library_jobs", "changes", bench.people(bench.options.store), bench.partial_store)
+    side("stream-er", "CPU-µs for one of each kind", ours.cost, ours.quality)
+    for kind in ("update", "delete"):
+        share = ours.quality["new"] / ours.quality[kind]
+        bench.targets.at_least(
+            f"changes: {kind}s, as a share of new records' rate", share, 1 / 3, 0.5
+        )
+
+
 def search(bench: Bench) -> None:
     """A search for one record, in that store before its batches"""
     folder = bench.people(bench.options.store)

@@ -22,7 +22,7 @@ class Targets:
 
     def at_least(self, name: str, value: float, required: float, goal: float | None = None) -> None:
         bounds = filter(None, (required, goal))
-        self._add(name, value, [(f">= {bound:g}", value >= bound) for bound in bounds])
+        self._add(name, value, [(f">= {bound:.3g}", value >= bound) for bound in bounds])
 
     def at_most(self, name: str, value: float, required: float) -> None:
         self._add(name, value, [(f"<= {required:g}", value <= required)])

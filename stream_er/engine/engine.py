@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
+from stream_er.engine.changing import ChangeRun
 from stream_er.engine.decisions import Decisions
 from stream_er.engine.events import Event
 from stream_er.engine.generation import BATCH, Generation, Rematching
@@ -16,6 +17,7 @@ from stream_er.engine.holding import Holder
 from stream_er.engine.log import (
     Decision,
     Delete,
+    DeleteMany,
     Entry,
     Expire,
     Join,
@@ -39,7 +41,6 @@ from stream_er.errors import (
     StoreError,
     UnknownRecordError,
 )
-from stream_er.kernels import Array
 from stream_er.matching import Model
 from stream_er.matching.kept import KeptModel, first_model
 from stream_er.matching.matcher import Pipeline
@@ -73,6 +74,7 @@ class Engine:
     _pending: Rematching | None
     _reporter: Reporter
     _holder: Holder
+    _run: ChangeRun
 
     def __init__(self, store: Store, settings: Settings, shards: Shards | None = None) -> None:
         self.store, self._shards = store, shards
@@ -130,12 +132,22 @@ class Engine:
         if gaps > max(len(self), _TOLERATED_GAPS) and not self.store.staged:
             self._restore(self._header())
         self._reporter.is_heard = is_heard
-        arrived = False  # new records are matched together, when something else comes up
         entries = self._unapplied(entries)
-        for entry in entries if self._shards is None else self._sent_ahead(entries):
+        for alike in [entries] if self._shards is None else self._sent_ahead(entries):
+            self._apply_together(alike)
+        state.write_header(self.store, self._header())
+        return self._reporter.take_events()
+
+    def _apply_together(self, entries: Iterable[Entry]) -> None:
+        """New records and changes wait to be matched together, until something else comes up."""
+        run, arrived = self._run, False
+        for entry in entries:
+            if run.steps and not run.has_room_for(entry):
+                run.finish(self.active, self._pending)
+            stored = None
             if isinstance(entry, _STORING):
                 row = self.catalog.row_by_key.get(entry.record.key)
-                if row is None:
+                if row is None and not run.steps:
                     if arrived and isinstance(entry, Load):
                         self._catch_up()
                     self.catalog.append(entry.record, entry.at)
@@ -143,16 +155,20 @@ class Engine:
                     continue
                 if isinstance(entry, Load):
                     entry = Put(entry.record.unpack(), entry.at)
-                if self.catalog.record(row).values == entry.record.values:
+                stored = None if row is None else self.catalog.record(row)
+                if stored is not None and stored.values == entry.record.values:
                     continue
-            if arrived or not isinstance(entry, Switch | Propose | Rematch):
+            if not run.steps and (arrived or not isinstance(entry, Switch | Propose | Rematch)):
                 self._catch_up()
             arrived = False
-            self._apply_alone(entry)
+            if isinstance(entry, Put):
+                run.put(entry, stored, self.active)
+            else:
+                self._apply_other(entry)
+        if run.steps:
+            run.finish(self.active, self._pending)
         if arrived:
             self._catch_up()
-        state.write_header(self.store, self._header())
-        return self._reporter.take_events()
 
     def _unapplied(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:
@@ -163,8 +179,8 @@ class Engine:
                 self._positions[stream] = offset
             yield entry
 
-    def _sent_ahead(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """The same entries. The shards hear of each run of them as the engine comes to it."""
+    def _sent_ahead(self, entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+        """The entries in groups. The shards hear of each group as the engine comes to it."""
         for predictable, alike in groupby(entries, is_predictable):
             run = list(alike)
             if predictable and not self.active.is_behind:
@@ -172,16 +188,17 @@ class Engine:
                 self.active.send_ahead(changes)
                 if self._pending is not None:
                     self._pending.send_ahead(changes)
-            yield from run
+            yield run
 
-    def _apply_alone(self, entry: Entry) -> None:
+    def _apply_other(self, entry: Entry) -> None:
         match entry:
-            case Put():
-                self._remove(np.array([self.catalog.row_of(entry.record.key)]), entry)
-            case Delete() if entry.key in self.catalog.row_by_key:
-                self._remove(np.array([self.catalog.row_of(entry.key)]), entry)
+            case Delete():
+                self._run.delete([entry.key], entry.at, self.active)
+            case DeleteMany():
+                self._run.delete(entry.keys, entry.at, self.active)
             case Expire():
-                self._remove(np.flatnonzero(self.catalog.times < entry.before), entry)
+                rows = np.flatnonzero(self.catalog.times < entry.before).tolist()
+                self._run.delete(map(self.catalog.keys.__getitem__, rows), entry.at, self.active)
             case Judge() | Split() | Join() | Undo():
                 self._decide(entry)
             case Switch():
@@ -210,39 +227,6 @@ class Engine:
                 self._report(Attribution("new_record"))
             count -= BATCH
 
-    def _remove(self, rows: Array, entry: Put | Delete | Expire) -> None:
-        """Delete rows, or replace one with its record's new version, and recluster around them."""
-        if not len(rows):
-            return
-        resolver, score = self.resolver, self.active.matcher.score
-        neighbours = resolver.neighbours(rows)
-        if self._pending is not None:
-            self._pending.remove(rows, neighbours)
-        scored = [self.active.remove(rows, neighbours), score(*resolver.bridges(neighbours))]
-        resolver.detach(rows)
-        resolver.revise_rules(*self.active.rule_index.remove(rows, self.active.next_row))
-        if isinstance(entry, Put):
-            why = Attribution("update", float(entry.at), record=entry.record.key)
-            replaced = old, new = int(rows[0]), self.catalog.append(entry.record, entry.at)
-            new_rows, new_pairs = self.active.advance(1)
-            self.active.describe(resolver, new_rows)
-            [(change, _, new_pairs)] = self.active.rule_index.arrivals(new_rows, new_pairs)
-            resolver.revise_rules(*change)
-            resolver.hand_over(old, new)
-            self._holder.carry_over(new)
-            scored.append(new_pairs)
-        else:
-            why, replaced = Attribution("delete", float(entry.at)), None
-            for key in map(self.catalog.keys.__getitem__, rows.tolist()):
-                self.judgements.forget(key)
-                self._reporter.history.erase(key)
-        resolver.attach(np.concatenate(scored), score)
-        self._holder.uphold()
-        resolver.recluster(removed=rows)
-        self._report(why, replaced)
-        for row in rows.tolist():
-            self.catalog.remove(row)
-
     def _decide(self, entry: Judge | Decision) -> None:
         try:
             self.decisions.check(entry)
@@ -250,8 +234,8 @@ class Engine:
             return self._reporter.refuse(str(error), entry.origin)
         self.decisions.apply(entry, self._report)
 
-    def _report(self, why: Attribution, replaced: tuple[int, int] | None = None) -> None:
-        self._reporter.report(self.active, why, replaced)
+    def _report(self, why: Attribution) -> None:
+        self._reporter.report(self.active, why)
 
     def _switch(self, entry: Switch) -> None:
         if entry.is_fallback and self._newest.is_usable:
@@ -376,6 +360,7 @@ class Engine:
         parts = self.catalog, self.judgements, self.resolver
         self._holder = Holder(*parts)
         self.decisions = Decisions(store, *parts, self._reporter, self._holder)
+        self._run = ChangeRun(*parts, self._reporter, self._holder)
 
 
 @cache

@@ -14,7 +14,7 @@ from stream_er.engine.rule_index import RuleIndex
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.matcher import ShardedMatcher
 from stream_er.entities.graph import SCORED
-from stream_er.entities.resolver import NO_PAIRS, Resolver, source_numbers, ties_of
+from stream_er.entities.resolver import NO_PAIRS, NO_ROWS, Resolver, source_numbers, ties_of
 from stream_er.errors import UnavailableError
 from stream_er.kernels import Array
 from stream_er.matching import Model
@@ -35,7 +35,11 @@ class PairFinder(Protocol):
 
     def add(self, parts: Iterable[Sequence[Record]]) -> Array: ...
 
-    def remove(self, rows: Array, neighbours: Array) -> Array: ...
+    def change(self, parts: Iterable[Sequence[Record]], visits: Array) -> tuple[Array, Array]: ...
+
+    def probe_during(self, step: int, neighbours: Array) -> Array: ...
+
+    def end_change(self) -> None: ...
 
     def score(self, rows: Array, partners: Array) -> Array: ...
 
@@ -53,8 +57,14 @@ class _NoMatcher:
     def add(self, parts: Iterable[Sequence[Record]]) -> Array:
         return NO_PAIRS
 
-    def remove(self, rows: Array, neighbours: Array) -> Array:
+    def change(self, parts: Iterable[Sequence[Record]], visits: Array) -> tuple[Array, Array]:
+        return NO_ROWS, NO_PAIRS
+
+    def probe_during(self, step: int, neighbours: Array) -> Array:
         return NO_PAIRS
+
+    def end_change(self) -> None:
+        pass
 
     def score(self, rows: Array, partners: Array) -> Array:
         return NO_PAIRS
@@ -156,12 +166,15 @@ class Generation:
         self.next_row = end
         return rows[:count], scored
 
-    def remove(self, rows: Array, neighbours: Array) -> Array:
-        """Take rows out of the tables, and find new pairs for their former neighbours."""
-        return self.matcher.remove(*(part[part < self.next_row] for part in (rows, neighbours)))
+    def change(self, visits: Array) -> tuple[Array, Array]:
+        """`Matcher.change`, with all the records that it has not reached."""
+        end = len(self._catalog.keys)
+        found = self.matcher.change(self._parts(self.next_row, end), visits)
+        self.next_row = end
+        return found
 
     def send_ahead(self, changes: Sequence[TableChange]) -> None:
-        """Tell the shards what `advance` and `remove` are about to ask of them."""
+        """Tell the shards what `advance` and `change` are about to ask of them."""
         if self.is_usable:
             self._sharded_matcher.send_ahead(changes)
 
@@ -203,8 +216,14 @@ class Rematching:
             self._keep(self.generation.advance(min(count, BATCH), pipeline)[1])
             count -= BATCH
 
-    def remove(self, rows: Array, neighbours: Array) -> None:
-        self._keep(self.generation.remove(rows, neighbours))
+    def remove(self, visits: Array) -> None:
+        """Make the visits of the rows that it has reached. It comes to the others in time."""
+        visits = visits[visits["row"] < self.generation.next_row]
+        if len(visits):
+            steps, scored = self.generation.matcher.change([], visits)
+            # A step's pairs are stored by themselves, whichever steps came with it.
+            for own in np.split(scored, np.flatnonzero(np.diff(steps)) + 1):
+                self._keep(own)
 
     def send_ahead(self, changes: Sequence[TableChange]) -> None:
         """Of the changes, only the removal of a record that it has reached concerns it."""

@@ -40,11 +40,6 @@ class Holder:
         self._judgements.set(judgement)
         self._resolver.judge(a, b, CODES[judgement.label])
 
-    def carry_over(self, row: int) -> None:
-        """Give an updated record's new row its judgements."""
-        judged = self._judgements.with_holds(self._catalog.keys[row]).values()
-        self._sync(item.pair for item in judged)
-
     def _between(self, ours: Array, theirs: Array) -> Array:
         """The pairs of two sets of rows, the best scored first."""
         ours, theirs = sorted((ours, theirs), key=len)

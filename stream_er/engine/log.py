@@ -40,6 +40,13 @@ class Delete(_Entry, frozen=True):
     at: float = 0.0
 
 
+class DeleteMany(_Entry, frozen=True):
+    """Remove records in one step, so that an entity is reclustered once however many it loses."""
+
+    keys: list[RecordKey]
+    at: float = 0.0
+
+
 class Seen(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What a person was shown of a pair."""
 
@@ -122,4 +129,4 @@ class Expire(_Entry, frozen=True):
 
 
 Decision = Split | Join | Undo
-Entry = Put | Load | Delete | Judge | Decision | Switch | Propose | Rematch | Expire
+Entry = Put | Load | Delete | DeleteMany | Judge | Decision | Switch | Propose | Rematch | Expire

@@ -1,7 +1,7 @@
 """Match and review events: what a consumer is told about a pair, so that it can act on it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,9 +11,8 @@ from stream_er.engine.agreeing import agreeing_fields
 from stream_er.engine.events import MatchEvent, Retraction, ReviewEvent
 from stream_er.engine.generation import Generation
 from stream_er.entities import changes as change
-from stream_er.entities.graph import DISTINCT, MATCH, SCORE_SCALE
+from stream_er.entities.graph import SCORE_SCALE
 from stream_er.entities.resolver import Resolver
-from stream_er.entities.statuses import JUDGED_SCORE
 from stream_er.kernels import distinct
 from stream_er.records.causes import Cause
 from stream_er.storage.catalog import Catalog
@@ -33,6 +32,13 @@ class PairChange(NamedTuple):
     rows: tuple[int, int]
     score: int
     entity_ids: tuple[str | None, str | None]  # after the change; none for a deleted record
+    step: int
+    cause: Cause
+
+    @property
+    def place(self) -> tuple[int, int, int]:
+        """As lines have it: the step, the later row and the earlier."""
+        return self.step, max(self.rows), min(self.rows)
 
     @property
     def is_retraction(self) -> bool:
@@ -40,25 +46,36 @@ class PairChange(NamedTuple):
 
 
 class PairEvents:
-    """Makes the events of one report, while the resolver is as that left it."""
+    """Makes the events of one report. `standing` has its `STANDING` and `BARRED` lines."""
 
     def __init__(
-        self, catalog: Catalog, resolver: Resolver, generation: Generation, cause: Cause
+        self,
+        catalog: Catalog,
+        resolver: Resolver,
+        generation: Generation,
+        standing: Iterable[Sequence[int]] = (),
     ) -> None:
         self._catalog, self._resolver, self._generation = catalog, resolver, generation
-        self._cause, self._model = cause, generation.model.version
+        self._model = generation.model.version
+        self._scores: dict[tuple[int, int, int], int] = {}
+        self._barred: set[tuple[int, int, int]] = set()
+        for step, kind, later, earlier, score in standing:
+            if kind == change.BARRED:
+                self._barred.add((step, later, earlier))
+            else:
+                self._scores[step, later, earlier] = score
 
     def of(self, changes: Sequence[PairChange]) -> Iterator[MatchEvent | ReviewEvent]:
         for start in range(0, len(changes), _AT_ONCE):
             part = changes[start : start + _AT_ONCE]
             agreeing = self._agreeing([item.rows for item in part if item.kind == change.MATCHED])
-            # New records come in runs, so the resolver is past these. Their scores are current.
-            is_current = self._cause == "new_record"
-            ended = [i.rows for i in part if i.is_retraction and all(i.entity_ids)]
-            scores, barred = self._standing([] if is_current else ended)
+            self._score_again(part)
             for item in part:
-                score = scores.get(item.rows, item.score) if item.is_retraction else item.score
-                yield self._event(item, score, agreeing, item.rows in barred)
+                if item.is_retraction:
+                    score = self._scores.get(item.place, item.score)
+                    yield self._event(item, score, agreeing, item.place in self._barred)
+                else:
+                    yield self._event(item, item.score, agreeing, False)
 
     def _event(
         self,
@@ -70,7 +87,7 @@ class PairEvents:
         (a, b), (ours, theirs), keys = item.rows, item.entity_ids, self._catalog.keys
         told = item.event_id, keys[a], keys[b], probability(score), self._model, item.is_retraction
         if item.kind == change.MATCHED:
-            return MatchEvent(*told, self._cause, ours, agreeing[a, b])
+            return MatchEvent(*told, item.cause, ours, agreeing[a, b])
         if item.kind == change.REVIEW_ASKED:
             clash = self._generation.clash(self._resolver, a, b) or msgspec.UNSET
             left, right = self._catalog.record(a), self._catalog.record(b)
@@ -81,8 +98,8 @@ class PairEvents:
         if ours is None or theirs is None:
             reason = "deleted"
         elif ours == theirs:
-            return MatchEvent(*told, self._cause, ours, reason="still_together")
-        return MatchEvent(*told, self._cause, reason=reason)
+            return MatchEvent(*told, item.cause, ours, reason="still_together")
+        return MatchEvent(*told, item.cause, reason=reason)
 
     def _agreeing(self, pairs: list[tuple[int, int]]) -> dict[tuple[int, int], tuple[str, ...]]:
         if not pairs:
@@ -93,32 +110,19 @@ class PairEvents:
         lefts, rights = ([record_at[row] for row in side] for side in zip(*pairs, strict=True))
         return dict(zip(pairs, agreeing_fields(lefts, rights, generation.schema), strict=True))
 
-    def _standing(
-        self, pairs: list[tuple[int, int]]
-    ) -> tuple[dict[tuple[int, int], int], set[tuple[int, int]]]:
-        """The pairs' scores as they are now, and which of the pairs are judged distinct.
+    def _score_again(self, changes: Sequence[PairChange]) -> None:
+        """Compare the retracted pairs that the resolver no longer has a score for.
 
-        The resolver retracts a pair with its last score, which may be of an earlier model or of
-        earlier values. One that it no longer has a score for is compared again.
+        It retracts a pair with its last score, which may be of an earlier model or of earlier
+        values. After a new record, that score is current.
         """
-        if not pairs:
-            return {}, set()
-        resolver, wanted = self._resolver, {(min(rows), max(rows)): rows for rows in pairs}
-        held = resolver.pairs_of(distinct(np.max(pairs, axis=1)))
-        scores, barred = {}, set()
-        columns = ["earlier", "later", "score", "scored", "ruled", "judgement"]
-        for earlier, later, score, is_scored, is_ruled, judgement in held[columns].tolist():
-            if (rows := wanted.get((earlier, later))) is None:
-                continue
-            if judgement == DISTINCT:
-                barred.add(rows)
-            if is_ruled or judgement == MATCH:
-                scores[rows] = JUDGED_SCORE
-            elif is_scored:
-                scores[rows] = score + resolver.threshold
-        unscored = [rows for rows in pairs if rows not in scores]
+        unscored = [
+            item
+            for item in changes
+            if item.is_retraction and item.cause != "new_record" and all(item.entity_ids)
+            if item.place not in self._scores
+        ]
         if unscored and self._generation.is_usable:
-            sides = map(self._catalog.records, np.transpose(unscored))
-            scored = self._generation.matcher.score_records(*sides)
-            scores.update(zip(unscored, scored["score"].tolist(), strict=True))
-        return scores, barred
+            sides = map(self._catalog.records, np.transpose([item.rows for item in unscored]))
+            scores = self._generation.matcher.score_records(*sides)["score"].tolist()
+            self._scores.update(zip((item.place for item in unscored), scores, strict=True))

@@ -1,8 +1,9 @@
 """Turning the resolver's changes into events and writes to the store."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from stream_er.entities import changes as change
 from stream_er.entities.graph import NONE
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
+from stream_er.entities.stepping import NO_ROW, RowStep
 from stream_er.kernels import Array, distinct
 from stream_er.records.causes import Attribution
 from stream_er.storage import Store, state
@@ -37,6 +39,15 @@ def _id_if_any(entity: int) -> str | None:
     return entity_id(entity) if entity != NONE else None
 
 
+class _Causes(NamedTuple):
+    common: Attribution
+    by_step: Sequence[Attribution]  # if the steps differ
+    replaced: dict[int, tuple[int, int]]  # by step, an updated record's two rows
+
+    def of(self, step: int) -> Attribution:
+        return self.by_step[step] if self.by_step else self.common
+
+
 class Reporter:
     def __init__(self, store: Store, catalog: Catalog, resolver: Resolver, last_event: int) -> None:
         self._store, self._catalog, self._resolver = store, catalog, resolver
@@ -54,16 +65,29 @@ class Reporter:
     def announce_model(self, model: str) -> None:
         self._events.append(ModelEvent(self._next_id(), model))
 
-    def report(
-        self, generation: Generation, why: Attribution, replaced: tuple[int, int] | None = None
-    ) -> None:
-        """Tell what the resolver has changed. `replaced` is an updated record's two rows."""
+    def report(self, generation: Generation, why: Attribution) -> None:
+        """Tell what the resolver has changed, in arrivals or in one other step."""
         lines = self._resolver.take_changes()
-        is_stale = lines[:, 1] == change.STALE
-        stale, lines = lines[is_stale, 2], lines[~is_stale]
-        self._save(distinct(np.append(stale, replaced[1]) if replaced else stale))
-        if replaced:
-            lines = _without_flicker(lines, *replaced)
+        if self.is_heard and why.cause != "new_record":
+            lines = np.concatenate([lines, self._resolver.standing(lines)])
+        self._report(lines, generation, _Causes(why, (), {}))
+
+    def report_steps(
+        self, generation: Generation, steps: Sequence[RowStep], whys: Sequence[Attribution]
+    ) -> None:
+        """Tell what the resolver has changed in following a plan."""
+        replaced = {
+            number: (step.gone[0], step.new)
+            for number, step in enumerate(steps)
+            if step.gone and step.new != NO_ROW
+        }
+        lines = _without_flicker(self._resolver.take_changes(), replaced, len(steps))
+        self._report(lines, generation, _Causes(whys[0], whys, replaced))
+
+    def _report(self, lines: Array, generation: Generation, causes: _Causes) -> None:
+        kinds = lines[:, 1]
+        self._save(distinct(lines[kinds == change.STALE, 2]))
+        standing, lines = lines[kinds > change.STALE].tolist(), lines[kinds < change.STALE]
         # An order that does not depend on how the graph happens to lie in memory.
         lines = lines[np.lexsort([lines[:, column] for column in (2, 4, 3, 1, 0)])]
         steps, kinds, _, firsts, seconds = lines.T
@@ -73,15 +97,15 @@ class Reporter:
         for column in (steps, kinds, firsts, seconds):
             begins[1:] |= column[1:] != column[:-1]
         starts = np.flatnonzero(begins)
-        self._record_moves(lines, starts, generation.model.version, why)
+        self._record_moves(lines, starts, generation.model.version, causes)
         if self.is_heard:
-            moves, pairs = self._tell(lines, starts, generation, replaced)
-            told = PairEvents(self._catalog, self._resolver, generation, why.cause).of(pairs)
+            moves, pairs = self._tell(lines, starts, generation, causes)
+            told = PairEvents(self._catalog, self._resolver, generation, standing).of(pairs)
             self._events += sorted([*moves, *told], key=attrgetter("event_id"))
         else:
             self.last_event += len(starts)
 
-    def _record_moves(self, lines: Array, starts: Array, model: str, why: Attribution) -> None:
+    def _record_moves(self, lines: Array, starts: Array, model: str, causes: _Causes) -> None:
         """Keep the merges and splits, under the ids that their events are about to get."""
         keys, kinds = self._catalog.keys, lines[starts, 1]
         for place in np.flatnonzero((kinds == change.SPLIT) | (kinds == change.MERGED)).tolist():
@@ -90,6 +114,7 @@ class Reporter:
             if kind == change.MERGED:
                 self._store.staged[state.numbered(state.SUCCESSORS, previous)] = entity.to_bytes(8)
             named = [keys[row] for row in moved[:NAMED_RECORDS, 2].tolist()]
+            why = causes.of(step)
             # Arrivals are reported together, and a line's step is the row that arrived.
             own = self.arrival_of(step) if why.cause == "new_record" and not why.record else why
             number, told = self.last_event + 1 + place, (previous, entity, len(moved), named, model)
@@ -102,35 +127,42 @@ class Reporter:
         return Attribution("new_record", at, record=self._catalog.keys[row])
 
     def _tell(
-        self, lines: Array, starts: Array, generation: Generation, replaced: tuple[int, int] | None
+        self, lines: Array, starts: Array, generation: Generation, causes: _Causes
     ) -> tuple[list[EntityEvent], list[PairChange]]:
         """Number the events, each of which begins at one of the lines `starts`."""
         keys, model, rows = self._catalog.keys, generation.model.version, lines[:, 2].tolist()
-        entity_of = self._entities_before(lines, replaced or ())
-        successor = dict([replaced] if replaced else [])
+        # An updated record keeps its entity with no line, so it goes by its last row throughout.
+        last: dict[int, int] = {}
+        for old, new in reversed(causes.replaced.values()):
+            last[old] = last.get(new, new)
+        entity_of = self._entities_before(lines, last)
         moves, pairs = [], []
         spans = pairwise([*starts.tolist(), len(rows)])
-        for (start, end), (kind, row, first, second) in zip(
-            spans, lines[starts, 1:].tolist(), strict=True
+        for (start, end), (step, kind, row, first, second) in zip(
+            spans, lines[starts].tolist(), strict=True
         ):
             if kind in _MOVES:
                 moved = rows[start:end]
-                entity_of.update(dict.fromkeys(moved, second))
+                entity_of.update(dict.fromkeys(map(last.get, moved, moved), second))
                 ids, records = (_id_if_any(first), _id_if_any(second)), [keys[at] for at in moved]
                 moves.append(EntityEvent(self._next_id(), _MOVES[kind], records, *ids, model))
                 continue
-            a, b = successor.get(row, row), successor.get(first, first)
+            old, new = causes.replaced.get(step, (NO_ROW, NO_ROW))
+            a, b = new if row == old else row, new if first == old else first
             a, b = (a, b) if keys[a] < keys[b] else (b, a)
-            entity_ids = _id_if_any(entity_of[a]), _id_if_any(entity_of[b])
-            pairs.append(PairChange(self._next_id(), kind, (a, b), second, entity_ids))
+            ids = _id_if_any(entity_of[last.get(a, a)]), _id_if_any(entity_of[last.get(b, b)])
+            cause = causes.of(step).cause
+            pairs.append(PairChange(self._next_id(), kind, (a, b), second, ids, step, cause))
         return moves, pairs
 
-    def _entities_before(self, lines: Array, also: tuple[int, ...]) -> dict[int, int]:
+    def _entities_before(self, lines: Array, last: dict[int, int]) -> dict[int, int]:
         """By row. The resolver is past every line, and an event must tell of its own step."""
         is_move = lines[:, 1] < change.MATCH_RETRACTED
-        paired = np.array([*lines[~is_move, 2:4].ravel(), *also], np.int64)
-        now = zip(paired.tolist(), self._resolver.entities[paired].tolist(), strict=True)
-        return dict([*now, *lines[is_move, 2:4][::-1].tolist()])
+        paired = [last.get(row, row) for row in lines[~is_move, 2:4].ravel().tolist()]
+        entity_of = dict(zip(paired, self._resolver.entities[paired].tolist(), strict=True))
+        for row, entity in lines[is_move, 2:4][::-1].tolist():
+            entity_of[last.get(row, row)] = entity
+        return entity_of
 
     def _save(self, rows: Array) -> None:
         serials = self._catalog.serials
@@ -142,9 +174,12 @@ class Reporter:
         return self.last_event
 
 
-def _without_flicker(lines: Array, old: int, new: int) -> Array:
+def _without_flicker(lines: Array, replaced: dict[int, tuple[int, int]], step_count: int) -> Array:
     """An update remakes a record's pairs. One that holds before and after is not retracted."""
-    kinds, rows, firsts = lines[:, 1], lines[:, 2], lines[:, 3]
+    steps, kinds, rows, firsts, _ = lines.T
+    versions = np.full((step_count, 2), NO_ROW)
+    versions[list(replaced)] = np.reshape(list(replaced.values()), (-1, 2))
+    old, new = versions[steps].T
     keep = np.ones(len(lines), bool)
     for ended, begun in (
         (change.MATCH_RETRACTED, change.MATCHED),
@@ -152,9 +187,10 @@ def _without_flicker(lines: Array, old: int, new: int) -> Array:
     ):
         before = (kinds == ended) & ((rows == old) | (firsts == old))
         after = (kinds == begun) & (rows == new)
-        partners = np.where(before, rows + firsts - old, firsts)
-        lasting = np.isin(partners, np.intersect1d(partners[before], partners[after]))
-        keep &= ~(before & lasting)
+        partners = steps << 32 | np.where(before, rows + firsts - old, firsts)
+        if not (before.any() and after.any()):
+            continue
+        keep[before] = ~np.isin(partners[before], partners[after])
         if begun == change.MATCHED:  # a review is asked again, since it shows the values
-            keep &= ~(after & lasting)
+            keep[after] = ~np.isin(partners[after], partners[before])
     return lines[keep]

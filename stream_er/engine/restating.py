@@ -34,5 +34,5 @@ def restate(engine: Engine, first_id: int) -> Iterator[Event]:
         a, b = sorted((earlier, later), key=catalog.keys.__getitem__)
         entity_ids = entity_id(resolver.entities[a]), entity_id(resolver.entities[b])
         score = JUDGED_SCORE if is_ruled else score + resolver.threshold
-        reviews.append(PairChange(next(ids), REVIEW_ASKED, (a, b), score, entity_ids))
-    yield from PairEvents(catalog, resolver, engine.active, "rematch").of(reviews)
+        reviews.append(PairChange(next(ids), REVIEW_ASKED, (a, b), score, entity_ids, 0, "rematch"))
+    yield from PairEvents(catalog, resolver, engine.active).of(reviews)

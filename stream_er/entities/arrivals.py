@@ -15,7 +15,7 @@ joins a large entity without reclustering, if that can break no rule.
 import numpy as np
 
 from stream_er.entities.agreement import brings_no_value, entities_disagree
-from stream_er.entities.changes import JOINED, Changes, changes_array, no_changes, note, note_stale
+from stream_er.entities.changes import JOINED, Changes, note, note_stale
 from stream_er.entities.clustering import LOWEST_SCORE, OBJECTION_SCORE, TIE_MARGIN, is_objected
 from stream_er.entities.graph import (
     DEBT,
@@ -27,14 +27,7 @@ from stream_er.entities.graph import (
     next_pair,
     partner_of,
 )
-from stream_er.entities.reclustering import (
-    add_pairs,
-    as_array,
-    no_rows,
-    recluster,
-    remove_pair,
-    revise_rivals,
-)
+from stream_er.entities.reclustering import add_pairs, no_rows, remove_pair, revise_rivals
 from stream_er.entities.statuses import REVIEW_SCORE, set_status
 from stream_er.kernels import Array, keep_best, kernel, leaf
 
@@ -44,38 +37,22 @@ ALLOWANCE, MAX_DEBT = 64, 500_000
 
 
 @kernel
-def admit(
-    graph: Graph, rows: Array, scored: Array, waiting_seeds: Array, second_looks: Array
-) -> tuple[int, int, Array, Array, Array]:
-    """Add each row's pairs and recluster it, until one needs pairs that have not been scored.
+def begin_arrival(
+    graph: Graph, row: int, scored: Array, seeds: list[int], changes: Changes, wanted: list[int]
+) -> bool:
+    """Add a new row's pairs, and say whether it has joined an entity.
 
-    Returns how many rows and pairs were used, the changes, and that row's seeds and wanted
-    pairs. The next call starts with that row, its seeds and those pairs' scores.
+    If not, the pairs in `wanted` are to be scored, and then the seeds reclustered.
     """
-    changes, wanted = no_changes(), no_rows()
-    nothing = np.zeros(0, np.int64)
-    used = 0
-    for done, row in enumerate(rows):
-        seeds = no_rows()
-        seeds.append(row)
-        if done == 0 and len(waiting_seeds):
-            seeds.extend(waiting_seeds)
-            add_pairs(graph, second_looks, seeds, changes)
-        else:
-            graph.counters[DEBT] = max(0, graph.counters[DEBT] - ALLOWANCE)
-            start = used
-            while used < len(scored) and scored[used].row == row:
-                used += 1
-            add_pairs(graph, scored[start:used], seeds, changes)
-            if try_bond(graph, row, seeds, changes):
-                continue
-            best = unchecked_at(graph, row, wanted)
-            if best >= 0:
-                unchecked_at(graph, best, wanted)
-            if wanted:
-                return done, used, changes_array(changes), as_array(seeds), as_array(wanted)
-        graph.counters[DEBT] += recluster(graph, seeds, nothing, row, changes)
-    return len(rows), used, changes_array(changes), nothing, nothing
+    graph.counters[DEBT] = max(0, graph.counters[DEBT] - ALLOWANCE)
+    seeds.append(row)
+    add_pairs(graph, scored, seeds, changes)
+    if try_bond(graph, row, seeds, changes):
+        return True
+    best = unchecked_at(graph, row, wanted)
+    if best >= 0:
+        unchecked_at(graph, best, wanted)
+    return False
 
 
 @kernel

@@ -11,6 +11,8 @@ LEFT, SPLIT, MERGED, DELETED, CREATED, JOINED = range(6)
 MATCH_RETRACTED, REVIEW_RETRACTED, MATCHED, REVIEW_ASKED = range(6, 10)
 # What is stored for `row` is out of date.
 STALE = 10
+# Of a pair that the step retracted: its score after the step, and that it is judged distinct.
+STANDING, BARRED = 11, 12
 
 Changes = list[tuple[int, int, int, int, int]]
 
@@ -32,6 +34,11 @@ def changes_array(changes: Changes) -> Array:
 @inlined
 def note(changes: Changes, step: int, change: int, row: int, first: int, second: int) -> None:
     changes.append((step + 0, change + 0, row + 0, first + 0, second + 0))
+
+
+@kernel
+def changes_list(lines: Array) -> Changes:
+    return [(line[0], line[1], line[2], line[3], line[4]) for line in lines]
 
 
 @inlined

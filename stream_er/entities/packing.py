@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stream_er.entities.graph import NONE, Graph, ensure_pair, next_pair
+from stream_er.entities.graph import NONE, Graph, drop_pair, ensure_pair, next_pair
 from stream_er.entities.reclustering import as_array, component, no_rows
 from stream_er.kernels import Array, kernel
 
@@ -23,9 +23,13 @@ def pack(graph: Graph, rows: Array, serials: Array) -> Iterator[bytes]:
     return (data[start:end] for start, end in pairwise((bounds * 8).tolist()))
 
 
-def unpack(graph: Graph, rows: Array, packed: list[bytes], serials: Array) -> None:
+def unpack(
+    graph: Graph, rows: Array, packed: list[bytes], serials: Array, outdated: Array
+) -> Array:
+    """What the graph has of the rows `outdated` goes first. Gives the components that changed."""
     numbers = np.frombuffer(b"".join(packed), "<i8").astype(np.int64)
-    _unpack(graph, rows, numbers, np.cumsum([0, *map(len, packed)]) // 8, serials)
+    bounds = np.cumsum([0, *map(len, packed)]) // 8
+    return _unpack(graph, rows, numbers, bounds, serials, outdated)
 
 
 @kernel
@@ -50,7 +54,19 @@ def _pack(graph: Graph, rows: Array, serials: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: Array) -> None:
+def _unpack(
+    graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: Array, outdated: Array
+) -> Array:
+    seeds = list(rows)
+    for row in outdated[::-1]:  # the newest lie first in a hub's list
+        graph.rows[row].entity = NONE
+        following = graph.rows[row].first_pair
+        while following != NONE:
+            at, pair = following, graph.pairs[following]
+            following = next_pair(pair, row)
+            if pair.later == row:
+                seeds.append(pair.earlier)
+                drop_pair(graph, at)
     for line, row in enumerate(rows):
         graph.rows[row].entity = numbers[bounds[line]] >> 1
         graph.rows[row].in_large_entity = numbers[bounds[line]] & 1
@@ -68,4 +84,4 @@ def _unpack(graph: Graph, rows: Array, numbers: Array, bounds: Array, serials: A
             pair.ruled = flags & 128 != 0
             if flags & 32:
                 pair.first_score = min(pair.first_score, pair.score)
-    component(graph, list(rows), False)  # marks the large ones
+    return component(graph, seeds, False)  # marks the large ones

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from stream_er.entities import packing, revisions
+from stream_er.entities import packing, revisions, stepping
 from stream_er.entities.agreement import note_entity_values
-from stream_er.entities.arrivals import admit
-from stream_er.entities.changes import MERGED, SPLIT, STALE
+from stream_er.entities.changes import MATCH_RETRACTED, MERGED, REVIEW_RETRACTED, SPLIT, STALE
 from stream_er.entities.graph import (
     DEBT,
     LAST_ENTITY,
@@ -24,7 +23,7 @@ from stream_er.entities.graph import (
     VALUE,
     Graph,
 )
-from stream_er.entities.statuses import REVIEW_SCORE
+from stream_er.entities.stepping import ARRIVAL, Plan
 from stream_er.kernels import Array, distinct, with_room
 from stream_er.records import RecordKey, Rules
 
@@ -33,6 +32,7 @@ Scorer = Callable[[Array, Array], Array]
 
 _BRIDGES = 3
 NO_ROWS = np.zeros(0, np.int64)
+_NO_LINES = np.zeros((0, 5), np.int64)
 NO_PAIRS = np.zeros(0, SCORED)
 MAX_UNIQUE_SOURCES = 63  # clustering keeps them as bits
 
@@ -53,11 +53,6 @@ def link_score(rules: Rules) -> int:
     return round(max(-20, min(rules.link_log_odds, 20)) * SCORE_SCALE)
 
 
-def _without(rows: Array, others: Array) -> Array:
-    rows = distinct(rows)
-    return rows[~np.isin(rows, others)] if len(others) else rows
-
-
 def _as_lines(judged: Sequence[tuple[int, int, int]]) -> Array:
     return np.array(judged, np.int64).reshape(-1, 3)
 
@@ -65,7 +60,7 @@ def _as_lines(judged: Sequence[tuple[int, int, int]]) -> Array:
 class Resolver:
     """Works on rows, and knows values only as hashes.
 
-    `admit` reclusters as it goes. After any other change, the caller reclusters once.
+    `admit` and `follow` recluster as they go. After any other change, the caller reclusters once.
     """
 
     def __init__(self, rival_weights: Array, last_entity: int = 0, debt: int = 0) -> None:
@@ -73,6 +68,7 @@ class Resolver:
         counters[LAST_ENTITY], counters[DEBT] = last_entity, debt
         weights, values = np.array(rival_weights), np.zeros((1, 0), VALUE)
         self.graph = Graph(np.zeros(1, ROW), np.zeros(1, PAIR), counters, weights, values)
+        self._settled: list[Array] = []  # changes up to the last reclustering
         self._changes: list[Array] = []
         self._seeds: list[Array] = []
         self._foreseen: tuple[Array, Array, Array] | None = None  # until anything changes
@@ -111,30 +107,38 @@ class Resolver:
 
     def admit(self, rows: Array, scored: Array, score: Scorer) -> None:
         """Recluster new rows in turn. `scored` has their pairs with earlier rows, in that order."""
-        seeds, second_looks = NO_ROWS, NO_PAIRS
-        while len(rows):
-            self._reserve(len(scored) + len(second_looks))
-            done, used, changes, seeds, wanted = admit(
-                self.graph, rows, scored, seeds, second_looks
+        self.follow(Plan.of_arrivals(rows, scored), score)
+
+    def follow(
+        self,
+        plan: Plan,
+        score: Scorer,
+        first: int = 0,
+        *,
+        is_checked: bool = False,
+        uphold: Callable[[], None] | None = None,
+    ) -> int:
+        """Take steps from `first` on, and say where it stopped. What is unsettled joins the first.
+
+        Unless the plan `is_checked`, that is at any removal whose neighbours are not those that
+        the plan expects, or that needs `bridges`. `uphold` may judge pairs before a change that
+        has linked two entities is reclustered.
+        """
+        at, is_begun = first, False
+        while at < len(plan.steps):
+            self._reserve(len(plan.scored) - int(plan.steps[at]["first_pair"]))
+            unsettled = np.concatenate([_NO_LINES, *self._changes]), self.seeds
+            at, is_begun, settled, changes, seeds, wanted = stepping.take_steps(
+                self.graph, plan, at, is_begun, is_checked, uphold is not None, *unsettled
             )
-            self._changes.append(changes)
-            rows, scored = rows[done:], scored[used:]
-            if len(wanted):
-                second_looks = score(wanted[::2].copy(), wanted[1::2].copy())
-
-    def detach(self, rows: Array) -> None:
-        """Drop the rows' pairs. The rows stay in their entities until they are reclustered."""
-        self._keep(*revisions.detach(self.graph, rows))
-
-    def hand_over(self, old: int, new: int) -> None:
-        """Let a record's new row stand where its old one did."""
-        entities = self.graph.rows["entity"]
-        entities[new], entities[old] = entities[old], NONE
-        self._seeds.append(np.array([new]))
-
-    def attach(self, scored: Array, score: Scorer) -> None:
-        self._attach(scored)
-        self._look_again(distinct(scored["row"]), score, with_partners=True)
+            self._settled.append(settled)
+            self._changes, self._seeds = [changes], [seeds]
+            if not is_begun:
+                break
+            self._attach_wanted(wanted, score)
+            if uphold is not None and plan.steps[at]["kind"] != ARRIVAL:
+                uphold()
+        return at
 
     def revise_rules(self, released: Array, ruled: Array) -> None:
         """Forget what rules linked among the rows `released`, and then add the pairs `ruled`."""
@@ -192,7 +196,7 @@ class Resolver:
         # The old entities must not decide which pairs are looked at.
         entities = self.graph.rows["entity"].copy()
         self.graph.rows["entity"] = NONE
-        self._look_again(rows, score, with_partners=False)
+        self._attach_wanted(revisions.unchecked(self.graph, rows, False), score)
         self.graph.rows["entity"] = entities
         self._keep(revisions.drop_unscored(self.graph), rows)
 
@@ -201,18 +205,18 @@ class Resolver:
         """The rows around which something has changed since the last reclustering."""
         return np.concatenate([NO_ROWS, *self._seeds])
 
-    def recluster(self, removed: Array = NO_ROWS) -> None:
+    def recluster(self) -> None:
         if self._foreseen is None:
-            changes = revisions.recluster_seeds(self.graph, _without(self.seeds, removed), removed)
+            changes = revisions.recluster_seeds(self.graph, distinct(self.seeds), 0)
         else:
             changes = revisions.adopt(self.graph, *self._foreseen)
-        self._changes.append(changes)
-        self._seeds, self._foreseen = [], None
+        self._settled += [*self._changes, changes]
+        self._changes, self._seeds, self._foreseen = [], [], None
 
     def take_changes(self) -> Array:
         """The lines described in `changes`, since the last call."""
-        changes, self._changes = self._changes, []
-        lines = np.concatenate([np.zeros((0, 5), np.int64), *changes])
+        lines = np.concatenate([_NO_LINES, *self._settled, *self._changes])
+        self._settled, self._changes = [], []
         self.graph.rows["is_stale"][lines[lines[:, 1] == STALE, 2]] = False
         return lines
 
@@ -222,9 +226,16 @@ class Resolver:
 
     def neighbours(self, rows: Array) -> Array:
         """The other rows that have a plausible pair with one of these."""
-        pairs = self.pairs_of(rows)
-        near = pairs[(pairs["score"] >= REVIEW_SCORE) | pairs["bond"] | pairs["ruled"]]
-        return _without(np.append(near["earlier"], near["later"]).astype(np.int64), rows)
+        return np.setdiff1d(self.neighbours_of_each(rows)[1], rows)
+
+    def neighbours_of_each(self, rows: Array) -> tuple[Array, Array]:
+        """One of the rows and one of its neighbours, for each plausible pair."""
+        return stepping.neighbours_of_each(self.graph, rows)
+
+    def standing(self, lines: Array) -> Array:
+        """The `STANDING` and `BARRED` lines for these changes. `follow` adds its own."""
+        is_retraction = (lines[:, 1] == MATCH_RETRACTED) | (lines[:, 1] == REVIEW_RETRACTED)
+        return stepping.standing(self.graph, lines[is_retraction])
 
     def bridges(self, neighbours: Array) -> tuple[Array, Array]:
         """Pairs that may hold an entity together when the row between its bonds goes.
@@ -251,20 +262,24 @@ class Resolver:
         """Each row's entity."""
         return self.graph.rows["entity"]
 
-    def restore(self, rows: Array, packed: Sequence[bytes], serials: Array) -> None:
+    def restore(
+        self, rows: Array, packed: Sequence[bytes], serials: Array, outdated: Array = NO_ROWS
+    ) -> None:
+        """Read the rows' entities and pairs, in place of all that it has of the rows `outdated`."""
         self._reserve(sum(map(len, packed)) // 16)
-        packing.unpack(self.graph, rows, list(packed), serials)
-        self.graph.counters[OPEN_REVIEWS] = np.count_nonzero(self.graph.pairs["status"] == REVIEW)
+        reached = packing.unpack(self.graph, rows, list(packed), serials, outdated)
+        statuses = self.graph.pairs["status"][: self.graph.counters[PAIRS_USED] + 1]
+        self.graph.counters[OPEN_REVIEWS] = np.count_nonzero(statuses == REVIEW)
         if self.graph.values.size:
-            labels = np.unique(self.entities[rows], return_inverse=True)[1]
-            note_entity_values(self.graph, rows, labels)
+            labels = np.unique(self.entities[reached], return_inverse=True)[1]
+            note_entity_values(self.graph, reached, labels)
 
     def _attach(self, scored: Array) -> None:
         self._reserve(len(scored))
         self._keep(*revisions.attach(self.graph, scored))
 
-    def _look_again(self, rows: Array, score: Scorer, *, with_partners: bool) -> None:
-        wanted = revisions.unchecked(self.graph, rows, with_partners).reshape(-1, 2)
+    def _attach_wanted(self, wanted: Array, score: Scorer) -> None:
+        wanted = wanted.reshape(-1, 2)
         if len(wanted):
             codes = distinct(wanted.max(axis=1) << 32 | wanted.min(axis=1))
             self._attach(score(codes >> 32, codes & 0xFFFFFFFF))

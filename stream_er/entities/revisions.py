@@ -1,4 +1,4 @@
-"""Changes other than arrivals: removing rows, judging pairs, and replacing every score."""
+"""Changes to the pairs of rows that stay: judging them, rules, and replacing every score."""
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from stream_er.entities.graph import (
     Graph,
     ensure_pair,
     find_pair,
-    is_link,
     next_pair,
-    partner_of,
 )
 from stream_er.entities.reclustering import (
     add_pairs,
@@ -24,7 +22,6 @@ from stream_er.entities.reclustering import (
     no_rows,
     recluster,
     remove_pair,
-    revise_rivals,
 )
 from stream_er.entities.rivals import rescore
 from stream_er.kernels import Array, kernel
@@ -41,19 +38,6 @@ def pairs_of(graph: Graph, rows: Array) -> Array:
             found.append(at)
             at = next_pair(graph.pairs[at], row)
     return as_array(found)
-
-
-@kernel
-def detach(graph: Graph, rows: Array) -> tuple[Array, Array]:
-    changes, seeds, contests = no_changes(), no_rows(), no_rows()
-    for row in rows[::-1]:  # the newest lie first in a hub's list
-        while graph.rows[row].first_pair != NONE:
-            at = graph.rows[row].first_pair
-            if is_link(graph.pairs[at]):
-                seeds.append(partner_of(graph.pairs[at], row))
-            remove_pair(graph, at, contests, changes)
-    revise_rivals(graph, contests, seeds, changes)
-    return changes_array(changes), as_array(seeds)
 
 
 @kernel
@@ -83,7 +67,7 @@ def release(graph: Graph, rows: Array) -> tuple[Array, Array]:
     changes = no_changes()
     for at in pairs_of(graph, rows):
         pair = graph.pairs[int(at)]
-        if pair.ruled and _is_among(rows, pair.earlier) and _is_among(rows, pair.later):
+        if pair.ruled and is_among(rows, pair.earlier) and is_among(rows, pair.later):
             note_stale(graph, changes, pair.later)
             if pair.scored or pair.judgement != NONE:
                 pair.ruled = False
@@ -93,8 +77,10 @@ def release(graph: Graph, rows: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _is_among(rows: Array, row: int) -> bool:
-    return bool(rows[min(int(np.searchsorted(rows, row)), len(rows) - 1)] == row)
+def is_among(rows: Array, row: int) -> bool:
+    """`rows` are in order."""
+    place = np.searchsorted(rows, row)
+    return bool(place < len(rows) and rows[place] == row)
 
 
 @kernel
@@ -141,9 +127,9 @@ def unchecked(graph: Graph, rows: Array, with_partners: bool) -> Array:
 
 
 @kernel
-def recluster_seeds(graph: Graph, seeds: Array, removed: Array) -> Array:
+def recluster_seeds(graph: Graph, seeds: Array, step: int) -> Array:
     changes = no_changes()
-    recluster(graph, list(seeds), removed, 0, changes)
+    recluster(graph, list(seeds), seeds[:0], step, changes)
     return changes_array(changes)
 
 

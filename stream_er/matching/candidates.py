@@ -9,6 +9,7 @@ import numpy as np
 from stream_er.encoding import Encoded, EncodedRows, Encoder
 from stream_er.kernels import Array, with_room
 from stream_er.matching.blocking import Bands, Blocker
+from stream_er.matching.blocking.probing import FILE, PROBE, REMOVE
 from stream_er.matching.blocking.reach import WHOLE, Reach, reach_of
 from stream_er.matching.comparison import Comparer
 from stream_er.matching.comparison.features import Comparisons
@@ -72,9 +73,18 @@ class Candidates:
         self, records: Sequence[Record], encoded: Encoded, *, probe: bool
     ) -> tuple[Array, Array]:
         """As `add`, for records that have been encoded already."""
-        rows = self._stage(records, encoded)
+        rows = self.keep(records, encoded)
+        return self._visit(self._apart, rows, FILE | PROBE if probe else FILE)
+
+    def keep(self, records: Sequence[Record], encoded: Encoded | None = None) -> Array:
+        """Make records the next rows, which are in no table until `take` files them."""
+        rows = self._stage(records, encoded or self.encode(records))
         self._encoded.keep_staged()
-        return self._visit(self._apart, rows, probe=probe, insert=True)
+        return rows
+
+    def take(self, rows: Array, actions: Array) -> tuple[Array, Array]:
+        """Probe, file or remove each row in turn. Gives places in `rows`, and their candidates."""
+        return self._take(self._apart, np.ascontiguousarray(rows), np.array(actions, np.uint8))
 
     def stage(self, records: Sequence[Record]) -> Array:
         """Rows for records that are only to be probed or compared, valid until the next call."""
@@ -82,17 +92,17 @@ class Candidates:
 
     def probe(self, rows: Array) -> tuple[Array, Array]:
         """Pair rows with candidates among all others."""
-        return self._visit(self._apart, rows, probe=True, insert=False)
+        return self._visit(self._apart, rows, PROBE)
 
     def probe_own_source(self, rows: Array) -> tuple[Array, Array]:
         """The look-alikes that the rules keep these rows from meeting."""
         nobody = np.zeros_like(self._apart)
-        found = self._visit(nobody, rows, probe=True, insert=False)
+        found = self._visit(nobody, rows, PROBE)
         is_barred = ~self.may_pair(*found)
         return found[0][is_barred], found[1][is_barred]
 
     def remove(self, rows: Array) -> None:
-        self._blocker.remove(self._encoded.arrays, rows, self._tenants[rows])
+        self._visit(self._apart, rows, REMOVE)
 
     def may_pair(self, rows: Array, partners: Array) -> Array:
         is_across = (self._apart[rows] == 0) | (self._apart[rows] != self._apart[partners])
@@ -109,15 +119,15 @@ class Candidates:
         is_whole = ours["value_count"] >= self._reader.matched_fields
         return np.where(is_whole & (ours["hash"] == theirs["hash"]), np.inf, log_odds)
 
-    def _visit(
-        self, apart: Array, rows: Array, *, probe: bool, insert: bool
-    ) -> tuple[Array, Array]:
-        arrays, tenants = self._encoded.arrays, self._tenants
-        rows, partners = self._blocker.visit(
-            arrays, apart, rows, tenants[rows], probe=probe, insert=insert
-        )
-        is_own = tenants[rows] == tenants[partners]  # keys collide now and then
-        return rows[is_own], partners[is_own]
+    def _visit(self, apart: Array, rows: Array, action: int) -> tuple[Array, Array]:
+        lines, partners = self._take(apart, rows, np.full(len(rows), action, np.uint8))
+        return rows[lines], partners
+
+    def _take(self, apart: Array, rows: Array, actions: Array) -> tuple[Array, Array]:
+        salts = self._tenants[rows]
+        lines, partners = self._blocker.visit(self._encoded.arrays, apart, rows, salts, actions)
+        is_own = salts[lines] == self._tenants[partners]  # keys collide now and then
+        return lines[is_own], partners[is_own]
 
     def _stage(self, records: Sequence[Record], encoded: Encoded) -> Array:
         rows = np.arange(len(self), len(self) + len(records))

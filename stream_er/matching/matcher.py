@@ -9,6 +9,7 @@ from stream_er.entities.graph import SCORE_SCALE, SCORED
 from stream_er.entities.resolver import NO_PAIRS, link_score
 from stream_er.kernels import Array
 from stream_er.matching import Model
+from stream_er.matching.blocking.probing import FILE, REMOVE
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.pipelining import map_behind
 from stream_er.records import Record, Rules
@@ -20,6 +21,9 @@ _PLAUSIBLE_IF_UNIQUE = -700  # beating its rivals can still make it a match
 _COMPARED_AT_ONCE = 2000  # pairs, whose features then stay in the cache
 
 Embedded = tuple[Sequence[Record], Encoded]
+# What a run of changes asks of the tables, in order. A step removes its old rows, probes with their
+# former neighbours, and then files its new row.
+VISIT = np.dtype([("step", "i8"), ("action", "u1"), ("row", "i8")])
 
 
 def scored_pairs(rows: Array, partners: Array, log_odds: Array) -> Array:
@@ -31,8 +35,13 @@ def scored_pairs(rows: Array, partners: Array, log_odds: Array) -> Array:
 
 def of_plausible_rows(scored: Array, rules: Rules) -> Array:
     """Keep all of a row's pairs or none: its low scores are evidence against joining a group."""
-    rows, floor = scored["row"], _PLAUSIBLE_IF_UNIQUE if rules.unique_sources else _PLAUSIBLE_SCORE
-    return scored[np.isin(rows, rows[scored["score"] >= floor + min(0, link_score(rules))])]
+    return scored[are_plausible(scored, scored["row"], rules)]
+
+
+def are_plausible(scored: Array, probes: Array, rules: Rules) -> Array:
+    """For each pair, whether any that its probe found is worth keeping."""
+    floor = _PLAUSIBLE_IF_UNIQUE if rules.unique_sources else _PLAUSIBLE_SCORE
+    return np.isin(probes, probes[scored["score"] >= floor + min(0, link_score(rules))])
 
 
 class Matcher:
@@ -41,6 +50,7 @@ class Matcher:
     def __init__(self, model: Model, rules: Rules, expected: int = 0) -> None:
         self._encoder, self._classifier, self._rules = model.encoder, model.classifier, rules
         self.candidates = Candidates(model.encoder, model.bands, rules, expected)
+        self._visits, self._made = np.zeros(0, VISIT), 0  # of the last `change`
 
     def add(self, parts: Iterable[Sequence[Record]]) -> Array:
         """File records as the next rows, and score each against candidates among earlier rows."""
@@ -63,10 +73,27 @@ class Matcher:
         """The third. Later records may have been probed since these were."""
         return of_plausible_rows(self._score(rows, partners), self._rules)
 
-    def remove(self, rows: Array, neighbours: Array) -> Array:
-        """Take rows out of the tables, and find new pairs for their former neighbours."""
-        self.candidates.remove(rows)
+    def change(self, parts: Iterable[Sequence[Record]], visits: Array) -> tuple[Array, Array]:
+        """Take records as the next rows, and make the visits. Gives steps, and a pair for each."""
+        for records in parts:
+            self.candidates.keep(records)
+        self._visits, self._made = visits, len(visits)
+        lines, partners = self.candidates.take(visits["row"], visits["action"])
+        scored = self._score(visits["row"][lines], partners)
+        is_kept = are_plausible(scored, lines, self._rules)
+        return visits["step"][lines[is_kept]], scored[is_kept]
+
+    def probe_during(self, step: int, neighbours: Array) -> Array:
+        """What that step of the last `change` would have found for other neighbours.
+
+        It leaves the tables as they were then, until `end_change`.
+        """
+        start, end = np.searchsorted(self._visits["step"], [step, step + 1])
+        self._wind_to(start + np.count_nonzero(self._visits["action"][start:end] == REMOVE))
         return self.score_candidates(*self.candidates.probe(neighbours))
+
+    def end_change(self) -> None:
+        self._wind_to(len(self._visits))
 
     def search(self, records: Sequence[Record]) -> Array:
         """Score records against the tables without filing them. Rows count from 0."""
@@ -82,6 +109,17 @@ class Matcher:
     def score_records(self, lefts: Sequence[Record], rights: Sequence[Record]) -> Array:
         rows = self.candidates.stage([*lefts, *rights])
         return self._score(rows[: len(lefts)], rows[len(lefts) :])
+
+    def _wind_to(self, made: int) -> None:
+        """Undo or repeat visits. The tables depend only on which rows are in them."""
+        visits = self._visits[min(made, self._made) : max(made, self._made)]
+        visits = visits[visits["action"] & (FILE | REMOVE) > 0]
+        rows, actions = visits["row"], visits["action"] & (FILE | REMOVE)
+        if made < self._made:
+            rows, actions = rows[::-1], actions[::-1] ^ (FILE | REMOVE)
+        if len(rows):
+            self.candidates.take(rows, actions)
+        self._made = made
 
     def _encoding(
         self, parts: Iterable[Sequence[Record]], work: Callable[[Embedded], Array]

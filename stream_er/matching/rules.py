@@ -82,6 +82,7 @@ class RuleReader:
         self._rules = rules
         self.holder = lru_cache(_LAYOUTS)(self._holder)
         self.renaming = lru_cache(_LAYOUTS)(self._renaming_of)
+        self._deciding = lru_cache(_LAYOUTS)(self._deciding_columns)
         # A column to match on is compared even if the model takes it for bookkeeping.
         fields = {c: schema.field("", c) for c in (read_as(rules, c) for c in rules.match_on)}
         kept = {c: Field(f.name, Kind.CODE) for c, f in fields.items() if f.kind is Kind.IGNORED}
@@ -94,6 +95,14 @@ class RuleReader:
         if not (rules.match_on or rules.ignore or rules.within or rules.read_as):
             return records
         return [Record(record.key, self._evidence(record.values)) for record in records]
+
+    def reads_alike(self, old: Record, new: Record) -> bool:
+        """Whether two versions of a record differ only in columns that decide nothing."""
+        source, ours, theirs = old.key.source, old.values, new.values
+        columns = self._deciding(source, tuple(ours))
+        if list(map(ours.get, columns)) != list(map(theirs.get, columns)):
+            return False
+        return columns == self._deciding(source, tuple(theirs))
 
     def tenants(self, records: Sequence[Record]) -> Array:
         return _hashes(self._tenant_texts(records))
@@ -137,6 +146,14 @@ class RuleReader:
         return [
             (c, to) for c, to in names.items() if c not in tenants and header_key(to) not in ignored
         ]
+
+    def _deciding_columns(self, source: str, layout: tuple[str, ...]) -> list[str]:
+        """Those that are compared, and then those that the rules read."""
+        rules, field = self._rules, self.schema.field
+        columns = [c for c, to in self.renaming(layout) if field(source, to).kind != Kind.IGNORED]
+        keys = (part for rule in rules.same_if for part in parts_of(rule))
+        ruled = sorted({*rules.must_agree, *rules.within, *keys})
+        return columns + [c for name in ruled for c in (name, self.holder(name, layout) or name)]
 
     def _evidence(self, values: dict[str, str]) -> dict[str, str]:
         kept: dict[str, str] = {}

@@ -39,6 +39,11 @@ class Catalog:
         return len(self.row_by_key)
 
     @property
+    def row_count(self) -> int:
+        """With the gaps."""
+        return len(self.keys)
+
+    @property
     def serials(self) -> Array:
         return self._serials[: len(self.keys)]
 
@@ -59,12 +64,16 @@ class Catalog:
         self._serials[row], self._times[row], self.next_serial = serial, at, serial + 1
         return row
 
-    def remove(self, row: int) -> None:
-        if self.row_by_key[self.keys[row]] == row:  # else a newer version has taken the key
-            del self.row_by_key[self.keys[row]]
-        self.keys[row], self._times[row] = _GAP.key, np.inf
+    def remove(self, rows: Array) -> None:
+        """A record's rows must be in order."""
+        for row in rows.tolist():
+            if self.row_by_key[self.keys[row]] == row:  # else a newer version has taken the key
+                del self.row_by_key[self.keys[row]]
+            self.keys[row] = _GAP.key
+        self._times[rows] = np.inf
         for prefix in (state.RECORDS, state.PAIRS):
-            self._store.staged[state.numbered(prefix, int(self._serials[row]))] = None
+            stored_keys = state.all_numbered(prefix, self._serials[rows])
+            self._store.staged.update(dict.fromkeys(stored_keys))
 
     def row_of(self, key: RecordKey) -> int:
         if key not in self.row_by_key:

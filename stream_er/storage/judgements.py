@@ -46,6 +46,9 @@ class Judgements:
     def with_holds(self, key: RecordKey) -> dict[RecordKey, StoredJudgement]:
         return self._by_record.get(key, {})
 
+    def is_parted(self, key: RecordKey) -> bool:
+        return any(item.pair in self.parted for item in self.with_holds(key).values())
+
     def answer(self, a: RecordKey, b: RecordKey) -> Judgement | None:
         return self._answers.get((min(a, b), max(a, b)))
 

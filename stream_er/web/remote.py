@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from stream_er import training
 from stream_er.engine.events import Event, RefusalEvent
-from stream_er.engine.log import Decision, Delete, Entry, Judge, Propose, Switch
+from stream_er.engine.log import Decision, DeleteMany, Entry, Judge, Propose, Switch
 from stream_er.errors import ContradictionError, InputError, StoreError, UnknownRecordError
 from stream_er.library import Deduplicator
 from stream_er.matching import Model
@@ -70,8 +70,9 @@ class RemoteStore(Deduplicator):
         match entry:
             case Judge(judgement):
                 service.judge(judgement)
-            case Delete(key):
-                service.delete(key)
+            case DeleteMany(keys):
+                for key in keys:
+                    service.delete(key)
             case Switch(bundle=bytes(bundle)):
                 version = Model.from_bytes(bundle).version
                 action = "approve" if version == waiting else "rollback"

@@ -11,11 +11,16 @@ from stream_er.entities.clustering import OBJECTION_SCORE
 from stream_er.entities.graph import DISTINCT, MATCH, NONE, SCORED
 from stream_er.entities.packing import pack
 from stream_er.entities.resolver import Resolver
+from stream_er.entities.stepping import NO_ROW, REMOVAL, RENEWAL, Plan, RowStep
 from tests.entities.oracle import Oracle, contradicts, partition
 
 WEIGHTS = np.array([-0.2, 1.0, 2.0, 1.0, 0.3, 0.1])
 CODES = {"match": MATCH, "distinct": DISTINCT, None: NONE}
 SCORES = [-900, -300, -140, -139, -20, -1, 0, 0, 30, 60, 100, 100, 150, 300, 300, 340, 900, 2000]
+
+
+def moved(ends, old, new):
+    return frozenset(new if row == old else row for row in ends)
 
 
 class World:
@@ -62,33 +67,42 @@ class World:
         row = self.new_row(self.dice.getrandbits(32), source)
         self.resolver.admit(np.array([row]), self.candidates(row, self.ties), self.score)
 
-    def _detach(self, rows):
+    def _leave(self, rows):
         neighbours = self.resolver.neighbours(np.array(rows))
         for row in rows:
             del self.ties[row]
         scored = [self.candidates(row, self.ties) for row in neighbours.tolist()]
         scored.append(self.score(*self.resolver.bridges(neighbours)))
-        self.resolver.detach(np.array(rows))
         return scored
+
+    def _take(self, kind, gone, new, scored):
+        scored = np.concatenate(scored)
+        plan = Plan.of([RowStep(kind, gone, new)], [()], scored, [len(scored)])
+        self.resolver.follow(plan, self.score, is_checked=True)
 
     def delete(self):
         rows = sorted(self.dice.sample(list(self.ties), self.dice.choice([1, 1, 1, 3])))
-        self.resolver.attach(np.concatenate(self._detach(rows)), self.score)
+        self._take(REMOVAL, rows, NO_ROW, self._leave(rows))
         self.labels = {ends: label for ends, label in self.labels.items() if not ends & set(rows)}
-        self.resolver.recluster(removed=np.array(rows))
+
+    def _succeed(self, old, tie):
+        new = self.new_row(tie, self.unique.get(old, 0))
+        self.ids[new] = self.ids.pop(old)
+        self.labels = {moved(ends, old, new): label for ends, label in self.labels.items()}
+        return new
 
     def update(self):
         old = self.dice.choice(list(self.ties))
-        tie, scored = self.ties[old], self._detach([old])
-        new = self.new_row(tie, self.unique.get(old, 0))
-        self.resolver.hand_over(old, new)
-        self.ids[new] = self.ids.pop(old)
-        for ends in [ends for ends in self.labels if old in ends]:
-            (other,) = ends - {old}
-            self._label(new, other, self.labels.pop(ends))
-        scored.append(self.candidates(new, self.ties))
-        self.resolver.attach(np.concatenate(scored), self.score)
-        self.resolver.recluster(removed=np.array([old]))
+        tie, scored = self.ties[old], self._leave([old])
+        new = self._succeed(old, tie)
+        self._take(REMOVAL, [old], new, [*scored, self.candidates(new, self.ties)])
+
+    def renew(self):
+        old = self.dice.choice(list(self.ties))
+        new = self._succeed(old, self.ties.pop(old))
+        self.matches = {moved(ends, old, new) for ends in self.matches}
+        self.reviews = {ends for ends in self.reviews if old not in ends}  # they are asked again
+        self._take(RENEWAL, [old], new, [self.score([], [])])
 
     def _label(self, a, b, label):
         self.labels[frozenset((a, b))] = label
@@ -135,7 +149,7 @@ class World:
             elif kind in (change.MATCHED, change.REVIEW_ASKED):
                 assert ends not in told
                 told.add(ends)
-            elif kind != change.STALE:
+            elif kind < change.STALE:
                 told.remove(ends)
         return before
 
@@ -143,7 +157,7 @@ class World:
         actions = [self.add, self.delete, self.update, self.judge, self.rematch, self.restart]
         for _ in range(steps):
             last_id = self.resolver.last_entity
-            (action,) = self.dice.choices(actions, [40, 15, 15, 25, 1, 4])
+            (action,) = self.dice.choices([*actions, self.renew], [40, 15, 15, 25, 1, 4, 8])
             action() if len(self.ties) > 4 else self.add()
             before, pairs = self.follow_changes(), self.resolver.all_pairs()
             names = range(self.row_count)

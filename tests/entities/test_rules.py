@@ -8,6 +8,7 @@ from stream_er.entities.clustering import LINKS_PER_OBJECTION, OBJECTION_SCORE
 from stream_er.entities.graph import DEBT, DISTINCT, MATCH, NONE, REVIEW, SCORED
 from stream_er.entities.resolver import Resolver
 from stream_er.entities.statuses import MAX_OPEN_REVIEWS
+from stream_er.entities.stepping import REMOVAL, Plan, RowStep
 from tests.entities.oracle import partition
 
 
@@ -30,6 +31,10 @@ class Scene:
         for count, name in enumerate(names):
             self.add(name, **dict.fromkeys(names[:count], 800))
         return self
+
+    def delete(self, name):
+        plan = Plan.of([RowStep(REMOVAL, [self.names.index(name)])], [()], self._scored({}), [0])
+        self.resolver.follow(plan, self._look, is_checked=True)
 
     def judge(self, a, b, judgement):
         self.resolver.judge(self.names.index(a), self.names.index(b), judgement)
@@ -97,8 +102,7 @@ def test_a_better_partner_displaces_a_worse_one_until_it_is_deleted():
     assert scene.entities == {"Ax"}
     scene.add("B", x=900)
     assert scene.entities == {"A", "Bx"}
-    scene.resolver.detach(np.array([2]))
-    scene.resolver.recluster(removed=np.array([2]))
+    scene.delete("B")
     assert scene.id_of("A") == scene.id_of("x")
 
 

@@ -6,13 +6,12 @@ import numpy as np
 from stream_er.kernels import Array
 from stream_er.records import Record, Rules
 
-# What a step does. Every shard probes, and only the record's own shard files or removes it.
-PROBE, FILE, REMOVE = 1, 2, 4
 UNSTORED = -1  # the serial number of a record that is in no table
 # Records are dealt to the shards in turn, this many at a time. Dealing by a hash of the key would
 # make a shard change between filing and probing at almost every record, at a kernel call each.
 _DEALT = 32
 
+# Every shard probes, and only the record's own shard files or removes it.
 STEP = np.dtype([("action", "u1"), ("serial", "<i8")])
 FOUND = np.dtype([("step", "<i4"), ("partner", "<i8"), ("cosine", "<f4"), ("score", "<i2")])
 

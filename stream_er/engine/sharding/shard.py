@@ -1,15 +1,11 @@
 """One shard: the tables of its own records, which it probes with everybody's."""
 
-from collections.abc import Sequence
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 
 from stream_er.engine.sharding.protocol import (
-    FILE,
     FOUND,
-    PROBE,
-    REMOVE,
     STEP,
     Open,
     Reply,
@@ -19,6 +15,7 @@ from stream_er.engine.sharding.protocol import (
 )
 from stream_er.kernels import Array, with_room
 from stream_er.matching import Model
+from stream_er.matching.blocking.probing import FILE, PROBE, REMOVE
 from stream_er.matching.blocking.reach import reach_of
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.matcher import scored_pairs
@@ -62,7 +59,7 @@ class _Tables:
         self.last_call = 0
         self._shard, self._shard_count = shard, opening.shard_count
         self._classifier = model.classifier
-        self._candidates = _Interleaving(
+        self._candidates = Candidates(
             model.encoder, model.bands, opening.rules, reach=reach_of(opening.shard_count)
         )
         self._serials = np.zeros(0, np.int64)  # by row
@@ -76,16 +73,16 @@ class _Tables:
         is_own = shard_of(steps["serial"], self._shard_count) == self._shard
         actions = np.where(is_own, steps["action"], steps["action"] & PROBE)
         rows = self._encode(steps["serial"], records, is_own, actions)
-        probing, partners = self._candidates.take(rows, actions)
+        taken = np.flatnonzero(actions)
+        lines, partners = self._candidates.take(rows[taken], actions[taken])
+        probing = rows[taken[lines]]
         self._removed += int(np.count_nonzero(actions == REMOVE))
 
         compared = self._candidates.compare(probing, partners)
         log_odds = self._candidates.settle(probing, partners, self._classifier.log_odds(compared))
         scored = scored_pairs(probing, partners, log_odds)
-        probes = np.flatnonzero(actions & PROBE)
-        probes = probes[np.argsort(rows[probes])]
         found = np.empty(len(scored), FOUND)
-        found["step"] = probes[np.searchsorted(rows[probes], probing)]
+        found["step"] = taken[lines]
         found["partner"], found["cosine"] = self._serials[partners], compared.records["gram_cosine"]
         found["score"] = scored["score"]
         return found
@@ -102,28 +99,3 @@ class _Tables:
         rows[is_own] = np.searchsorted(self._serials[: len(self._candidates)], serials[is_own])
         rows[is_guest] = self._candidates.stage(list(compress(records, is_guest.tolist())))
         return rows
-
-
-class _Interleaving(Candidates):
-    """Encodes a whole request at once, yet each probe sees only what was filed before it."""
-
-    def keep(self, records: Sequence[Record]) -> Array:
-        """Lasting rows, which are in no table until a step files them."""
-        rows = self.stage(records)
-        self._encoded.keep_staged()
-        return rows
-
-    def take(self, rows: Array, actions: Array) -> tuple[Array, Array]:
-        """Take each row's action in turn, and give the pairs that the probes find."""
-        rows, actions = rows[actions > 0], actions[actions > 0]
-        starts = np.flatnonzero(np.diff(actions, prepend=0, append=0)).tolist()
-        pairs = [(rows[:0], rows[:0])]
-        for start, end in pairwise(starts):
-            action, alike = int(actions[start]), rows[start:end]
-            if action == REMOVE:
-                self.remove(alike)
-            else:
-                probe, insert = action & PROBE > 0, action & FILE > 0
-                pairs.append(self._visit(self._apart, alike, probe=probe, insert=insert))
-        probing, partners = map(np.concatenate, zip(*pairs, strict=True))
-        return probing, partners

@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_er.engine.sharding.protocol import (
-    FILE,
     FOUND,
-    REMOVE,
     STEP,
     Open,
     Run,
@@ -19,6 +17,7 @@ from stream_er.engine.sharding.protocol import (
 from stream_er.engine.sharding.shards import Call, Shards
 from stream_er.kernels import Array
 from stream_er.matching import Model
+from stream_er.matching.blocking.probing import FILE, REMOVE
 from stream_er.matching.blocking.ranking import MIN_COSINE_SHARE
 from stream_er.matching.blocking.reach import MAX_CANDIDATES
 from stream_er.records import Record, Rules

@@ -8,7 +8,7 @@ from stream_er.kernels import Array, with_room
 from stream_er.matching.blocking import tables
 from stream_er.matching.blocking.bands import Bands
 from stream_er.matching.blocking.keys import with_exact_keys
-from stream_er.matching.blocking.probing import empty_shortlists, probe_and_insert
+from stream_er.matching.blocking.probing import FILE, PROBE, empty_shortlists, visit_in_turn
 from stream_er.matching.blocking.ranking import rank
 from stream_er.matching.blocking.reach import WHOLE, Reach
 
@@ -25,30 +25,23 @@ class Blocker:
         self._grams = empty_grams(), empty_grams()
 
     def visit(
-        self,
-        encoded: Encoded,
-        apart: Array,
-        rows: Array,
-        salts: Array,
-        *,
-        probe: bool,
-        insert: bool,
+        self, encoded: Encoded, apart: Array, rows: Array, salts: Array, actions: Array
     ) -> tuple[Array, Array]:
-        """Probe for each row, file it, or do one after the other so that a batch finds itself.
+        """Take each row's action in turn, so that a probe sees what the earlier ones did.
 
         `salts` has one for each of `rows`. Rows with different salts have different buckets.
-        Returns the pairs found, as the probing rows in the order given, and their candidates.
+        Returns the pairs found, as places in `rows`, in order, and their candidates.
         """
         keys, reach = self._keys(encoded, rows, salts), self._reach
-        shortlists = empty_shortlists(len(rows) if probe else 0, reach.shortlist)
+        shortlists = empty_shortlists(len(rows) if (actions & PROBE).any() else 0, reach.shortlist)
         outlook = self._expected / max(self._tables.counts[tables.FILED] + len(rows), 1)
-        if insert:
+        if (actions & FILE).any():
             key_count = int(np.count_nonzero(keys))
             self._tables = tables.with_buckets_for(self._tables, key_count, outlook)
         done, value_counts = 0, encoded.records["value_count"][rows]
         while True:
-            done = probe_and_insert(
-                self._tables, apart, rows, value_counts, keys, done, shortlists, insert, reach
+            done = visit_in_turn(
+                self._tables, apart, rows, value_counts, keys, done, shortlists, actions, reach
             )
             if done == len(rows):
                 break
@@ -57,10 +50,7 @@ class Blocker:
         rows = rows[: len(shortlists.rows)]
         candidates = rank(encoded, self._gram_rarity, rows, shortlists, *self._grams)
         lines, places = np.nonzero(candidates >= 0)
-        return rows[lines], candidates[lines, places]
-
-    def remove(self, encoded: Encoded, rows: Array, salts: Array) -> None:
-        tables.remove(self._tables, rows, self._keys(encoded, rows, salts))
+        return lines, candidates[lines, places]
 
     def _keys(self, encoded: Encoded, rows: Array, salts: Array) -> Array:
         band_keys = self._bands.keys(encoded, rows, self._gram_rarity, self._grams[0])

@@ -6,7 +6,18 @@ import numpy as np
 
 from stream_er.kernels import Array, keep_best, kernel, leaf, prefetch
 from stream_er.matching.blocking.reach import Reach, strictness_at
-from stream_er.matching.blocking.tables import FILED, Tables, file_row, home_of, member, place_of
+from stream_er.matching.blocking.tables import (
+    FILED,
+    Tables,
+    file_row,
+    home_of,
+    member,
+    place_of,
+    remove_row,
+)
+
+# What a visit to the tables does with a row. It may probe and then file.
+PROBE, FILE, REMOVE = 1, 2, 4
 
 _MIN_VOTE_SHARE = 0.15  # of the best row's votes
 # At full strictness, a row needs these votes unless it is among the first few. One collision in
@@ -41,7 +52,7 @@ class _Ballot(NamedTuple):
 
 
 @kernel
-def probe_and_insert(
+def visit_in_turn(
     tables: Tables,
     apart: Array,
     rows: Array,
@@ -49,10 +60,10 @@ def probe_and_insert(
     keys: Array,
     first: int,
     shortlists: Shortlists,
-    inserting: bool,
+    actions: Array,
     reach: Reach,
 ) -> int:
-    """For each row from line `first` on, fill its shortlist (if there are any), then file it.
+    """For each row from line `first` on, fill its shortlist, file it or remove it.
 
     Rows with the same number in `apart`, other than zero, are never compared. Returns the line
     at which it stopped, which is before the end if the postings are full.
@@ -68,14 +79,16 @@ def probe_and_insert(
         while key_count < keys.shape[1] and keys[line, key_count] != 0:
             places[key_count] = place_of(tables.buckets, keys[line, key_count])
             key_count += 1
-        if len(shortlists.rows):
+        if actions[line] & REMOVE:
+            remove_row(tables, row, places[:key_count])
+        if actions[line] & PROBE:
             strictness = strictness_at(tables.counts[FILED], value_counts[line], reach)
             shortlists.strictness[line] = strictness
             crowded, voters = _CROWDED + (_CROWDED_IF_STRICT - _CROWDED) * strictness, 0
             for i in range(key_count):
                 voters = _vote(tables, places[i], reach, crowded, row, apart, ballot, voters)
             _shortlist(ballot, voters, shortlists, line)
-        if inserting and not file_row(tables, row, keys[line, :key_count], places):
+        if actions[line] & FILE and not file_row(tables, row, keys[line, :key_count], places):
             return line
     return len(rows)
 

@@ -16,7 +16,7 @@ _MAX_LOAD = 0.75
 _NEW_KEYS_SHARE = 0.8  # later rows bring fewer new keys than the first did
 
 # Places in `Tables.counts`.
-_BUCKETS_USED, _POSTINGS_USED, FILED = range(3)
+_BUCKETS_USED, POSTINGS_USED, FILED = range(3)
 
 
 class Tables(NamedTuple):
@@ -24,7 +24,7 @@ class Tables(NamedTuple):
     postings: Array
     counts: Array
     # Postings are given out in blocks, whose lengths are powers of two. By that power, the first
-    # block that a bucket has outgrown, or zero. Each holds the start of the next.
+    # block that no bucket has, or zero. Each holds the start of the next.
     spare: Array
 
 
@@ -38,9 +38,14 @@ def with_buckets_for(tables: Tables, key_count: int, outlook: float = 1.0) -> Ta
     if needed <= len(tables.buckets):
         return tables
     size = next_length(len(tables.buckets), needed, outlook * _NEW_KEYS_SHARE)
-    grown = tables._replace(buckets=np.zeros(size, BUCKET))
-    _rehash(tables.buckets, grown)
-    return grown
+    return rehashed(tables, size)
+
+
+def rehashed(tables: Tables, size: int) -> Tables:
+    """With that many places for buckets, and none that is empty."""
+    fresh = tables._replace(buckets=np.zeros(size, BUCKET))
+    _rehash(tables.buckets, fresh)
+    return fresh
 
 
 @kernel
@@ -74,11 +79,11 @@ def member(tables: Tables, place: int, index: int) -> int:
 
 @leaf
 def file_row(tables: Tables, row: int, keys: Array, places: Array) -> bool:
-    """Add a row that is newer than all others, or return False if `postings` may lack room.
+    """Add a row, or return False if `postings` may lack room.
 
     `places` are where `place_of` last found the keys.
     """
-    needed = tables.counts[_POSTINGS_USED]
+    needed = tables.counts[POSTINGS_USED]
     for i in range(len(keys)):
         needed += 2 * tables.buckets[places[i]].size + 2
     if needed > len(tables.postings):
@@ -100,46 +105,90 @@ def _insert(tables: Tables, place: int, key: int, row: int) -> None:
     size = bucket.size
     if size == 0:
         bucket.start = row
-    elif member(tables, place, size - 1) == row:
-        return
     else:
+        index = size if member(tables, place, size - 1) < row else _index_of(tables, place, row)
+        if index < size and member(tables, place, index) == row:
+            return
         if size & (size - 1) == 0:
             _move_to_larger_block(tables, place)
-        tables.postings[bucket.start + size] = row
+        later = tables.postings[bucket.start + index : bucket.start + size + 1]
+        for i in range(len(later) - 1, 0, -1):
+            later[np.uint64(i)] = later[np.uint64(i - 1)]  # unsigned, or it is not vectorised
+        later[0] = row
     bucket.size += 1
+
+
+@leaf
+def _index_of(tables: Tables, place: int, row: int) -> int:
+    """How many of a bucket's members are older than the row."""
+    low, high = 0, tables.buckets[place].size + 0
+    while low < high:
+        middle = (low + high) // 2
+        if member(tables, place, middle) < row:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 @leaf
 def _move_to_larger_block(tables: Tables, place: int) -> None:
     bucket = tables.buckets[place]
     power = bit_count(bucket.size - 1)
-    start = tables.spare[power + 1]
-    if start:
-        tables.spare[power + 1] = tables.postings[start]
-    else:
-        start = tables.counts[_POSTINGS_USED]
-        tables.counts[_POSTINGS_USED] += 2 * bucket.size
+    start = _take_spare(tables, power + 1)
+    if not start:
+        start = tables.counts[POSTINGS_USED]
+        tables.counts[POSTINGS_USED] += 2 * bucket.size
     for i in range(bucket.size):
         tables.postings[start + i] = member(tables, place, i)
     if power:
-        tables.postings[bucket.start], tables.spare[power] = tables.spare[power], bucket.start
+        _give_back(tables, power, bucket.start)
     bucket.start = start
 
 
-@kernel
-def remove(tables: Tables, rows: Array, keys: Array) -> None:
-    for line, row in enumerate(rows):
-        tables.counts[FILED] -= keys[line, 0] != 0
-        for key in keys[line]:
-            bucket = tables.buckets[place_of(tables.buckets, key)]
-            if bucket.size == 1 and bucket.start == row:
-                bucket.size = 0
-            elif bucket.size > 1:
-                members = tables.postings[bucket.start : bucket.start + bucket.size]
-                kept = 0
-                for other in members:
-                    members[kept] = other
-                    kept += other != row
-                bucket.size = kept
-                if kept == 1:
-                    bucket.start = members[0]
+@leaf
+def _move_to_smaller_block(tables: Tables, place: int) -> None:
+    """Or a bucket that shrinks and grows by turns would take a new block each time."""
+    bucket = tables.buckets[place]
+    power, old = bit_count(bucket.size - 1), bucket.start + 0
+    if not power:
+        bucket.start = tables.postings[old]
+    elif tables.spare[power]:
+        start = _take_spare(tables, power)
+        for i in range(bucket.size):
+            tables.postings[start + i] = tables.postings[old + i]
+        bucket.start = start
+    else:
+        _give_back(tables, power, old + bucket.size)
+        return
+    _give_back(tables, power + 1, old)
+
+
+@leaf
+def _take_spare(tables: Tables, power: int) -> int:
+    start = tables.spare[power]
+    if start:
+        tables.spare[power] = tables.postings[start]
+    return start
+
+
+@leaf
+def _give_back(tables: Tables, power: int, start: int) -> None:
+    tables.postings[start], tables.spare[power] = tables.spare[power], start
+
+
+@leaf
+def remove_row(tables: Tables, row: int, places: Array) -> None:
+    """`places` are those of the row's keys."""
+    tables.counts[FILED] -= len(places) > 0
+    for place in places:
+        bucket, index = tables.buckets[place], _index_of(tables, place, row)
+        if index == bucket.size or member(tables, place, index) != row:
+            continue  # two of its keys are equal
+        if bucket.size > 1:
+            later = tables.postings[bucket.start + index : bucket.start + bucket.size]
+            for i in range(len(later) - 1):
+                later[np.uint64(i)] = later[np.uint64(i + 1)]
+        bucket.size -= 1
+        if bucket.size > 0 and bucket.size & (bucket.size - 1) == 0:
+            _move_to_smaller_block(tables, place)
