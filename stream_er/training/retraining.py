@@ -59,7 +59,8 @@ def retrain(
         check_arrays(model)
     except ModelError as error:  # the engine would refuse it
         return Proposal(current, False, f"training failed, as {error}")
-    reason = news(snapshot, settings) or "the records changed"
+    is_judged = lessons.last_judgement != current.provenance.lessons.last_judgement
+    reason = news(snapshot, settings) or f"the {'labels' if is_judged else 'records'} changed"
     if check := model.provenance.check:
         reason += f"; {describe_check(check)}"
     held = objection(model.provenance, settings.model)

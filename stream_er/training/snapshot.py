@@ -80,7 +80,15 @@ class Snapshot:
 
     @property
     def label_digest(self) -> str:
-        labels = sorted((*sorted((j.left, j.right)), j.label) for j in self.judgements)
+        """Of the answers to pairs, as if no split or join had been made.
+
+        Those must move no other record, so their labels start no training, and wait for the next.
+        """
+        decided = [item for item in state.read_stored_judgements(self.store) if item.decision]
+        made = {item.judgement for item in decided}
+        answers = [*filter(None, map(_answer_under, decided))]
+        answers += [judgement for judgement in self.judgements if judgement not in made]
+        labels = sorted({(*sorted((j.left, j.right)), j.label) for j in answers})
         return hashlib.sha256(state.encode(labels)).hexdigest()[:16] if labels else ""
 
     def recent_records(self) -> list[Record]:
@@ -104,3 +112,9 @@ class Snapshot:
                 (orders.item(i), keys[i], stored[i]) for i in np.flatnonzero(is_chosen).tolist()
             ]
         return [state.unpack_record(data) for _, _, data in sorted(chosen)]
+
+
+def _answer_under(item: state.StoredJudgement | None) -> Judgement | None:
+    while item and item.decision:
+        item = item.replaced
+    return item.judgement if item else None

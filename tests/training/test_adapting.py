@@ -172,6 +172,30 @@ def test_growth_new_columns_and_drift_make_retraining_due(tmp_path, crowd):
     assert due_after("drift", strange)
 
 
+def test_a_split_starts_no_training_but_the_next_one_learns_from_it(tmp_path, crowd):
+    with Deduplicator(tmp_path, PINNED) as store:
+        store.add(crowd.records[:200])
+        twins = [Record(RecordKey("twins", name), {"name": "Ada Quarrington"}) for name in "ab"]
+        strangers = [Record(RecordKey("odd", name), {"name": name}) for name in ("Otto", "Zita")]
+        store.add([*twins, *strangers])
+        ours, theirs = (record.key for record in twins)
+        store.judge(ours, theirs, "match")
+        store.train()
+
+        split = store.split(ours)  # which reverses that answer
+        store.join(*(store.entity(record.key).id for record in strangers))
+        assert not is_due(store.engine.store, Settings())
+        assert not is_due(store.engine.store, Settings(), store.judgements())  # as on Kafka
+        proposal = store.train()
+        assert proposal.reason.startswith("the labels changed")
+        assert proposal.model.provenance.lessons.label_count == len(store.judgements()) > 1
+
+        store.undo(split)
+        assert not is_due(store.engine.store, Settings())
+        store.judge(ours, theirs, None)
+        assert is_due(store.engine.store, Settings())
+
+
 def test_a_pinned_model_survives_growth_and_numbers_are_never_reused(deduplicator, crowd):
     deduplicator.add(crowd.records[:300])
     deduplicator.add(crowd.records[300:600])
