@@ -8,18 +8,16 @@ RECORDS.csv is from `make_people.py`, and STATE is its `resolve`. Each part work
 import argparse
 import random
 import shutil
-import subprocess
-import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from benchmarks import measuring
-from benchmarks.measuring import cpu_seconds, measured, percentile
+from benchmarks.measuring import measured
+from benchmarks.serving import Requests, serving
 from benchmarks.speed.people import Row, read_csv
 from stream_er import Deduplicator
 from stream_er.storage.search_folder import search_folder
@@ -28,40 +26,10 @@ from tests.web.harness import Client
 _SEARCHES = 5000
 
 
-class Requests:
-    """Each one's time at the client, and the CPU time that the server and its child spend."""
-
-    def __init__(self, api: Client, pid: int) -> None:
-        self._api, self._pid = api, pid
-        self._costs: list[tuple[float, float]] = []
-
-    def __len__(self) -> int:
-        return len(self._costs)
-
-    def post(self, path: str, **body: Any) -> Any:
-        cpu, started = cpu_seconds(self._pid), time.perf_counter()
-        answer = self._api.post(path, **body)
-        self._costs.append((time.perf_counter() - started, cpu_seconds(self._pid) - cpu))
-        return answer
-
-    def report(self, what: str) -> None:
-        wall, cpu = (
-            " / ".join(f"{1000 * percentile(costs, percent):.1f}" for percent in (50, 99))
-            for costs in zip(*self._costs, strict=True)
-        )
-        print(f"{what}, {len(self):,} times: median / 99% {wall} ms, {cpu} CPU-ms", flush=True)
-        self._costs.clear()
-
-
 def speed(state: Path, rows: list[Row]) -> None:
-    command = [sys.executable, "-m", "stream_er", "serve", "--state", state, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(word for line in server.stderr for word in line.split() if "http://" in word)
-            _build(Client(url), server.pid, rows)
-            _search(Client(url), server.pid, rows)
-        finally:
-            server.terminate()
+    with serving(state) as (api, pid):
+        _build(api, pid, rows)
+        _search(api, pid, rows)
     size = sum(file.stat().st_size for file in search_folder(state).iterdir())
     cold = measuring.stream_er("search", "smith", "--state", state).cost
     print(f"The index: {size / 1e6:.0f} MB\nThe command, from a cold process: {cold}")
