@@ -49,9 +49,8 @@ def search(
     text, tenant = " ".join(terms), _by_column(within)
     offset, limit = offset or 0, PAGE if limit is None else limit
     findings, wanted = None, TextSearch(text, tenant, offset, limit)
-    if isinstance(access.place, Path) and not owner_url(
-        access.place
-    ):  # a standby's index would lag
+    # A running service is asked instead, since a standby's files would lag.
+    if isinstance(access.place, Path) and not owner_url(access.place):
         findings = find_without_engine(access.place, access.settings.input, wanted)
     if findings is None:
         with access.store_or_client() as store:

@@ -68,6 +68,7 @@ class LabelCheck(msgspec.Struct, frozen=True):
     dropped_links: int = 0
     dropped_false: int = 0
     is_worse: bool = False  # clearly, with a false match counting as two missed ones
+    predecessor: str = ""  # its version
 
 
 class Assessment(msgspec.Struct, frozen=True):

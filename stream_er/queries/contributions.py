@@ -21,6 +21,7 @@ class Contribution(msgspec.Struct, frozen=True):
     left: str
     right: str
     log_odds: float  # positive speaks for a match
+    columns: tuple[str, ...] = ()  # the field's names in the two records
 
 
 def contributions(view: View, left: Record, right: Record) -> list[Contribution]:
@@ -51,8 +52,13 @@ def contributions(view: View, left: Record, right: Record) -> list[Contribution]
     )
     gains = (np.diff(scored["score"][stages]).mean(axis=(1, 2)) / SCORE_SCALE).tolist()
     found = zip(fields, texts(left, left_fields), texts(right, right_fields), gains, strict=True)
+    columns = dict.fromkeys(
+        zip([*left_fields, *right_fields], [*left.values, *right.values], strict=True)
+    )
     return [
-        Contribution(field, ours, theirs, round(gain, 2))
+        Contribution(
+            field, ours, theirs, round(gain, 2), tuple(c for f, c in columns if f == field)
+        )
         for field, ours, theirs, gain in sorted(found, key=lambda item: -abs(item[-1]))
     ]
 

@@ -92,6 +92,7 @@ def compare_on_labels(
         dropped_links=len(changed) - added,
         dropped_false=min(len(changed) - added, round(false[~is_added].sum())),
         is_worse=bool((costs > 0).mean() >= _CLEARLY),
+        predecessor=current.version,
     )
 
 

@@ -21,6 +21,8 @@ T = TypeVar("T")
 class Training(msgspec.Struct, frozen=True):
     running: bool = False
     note: str = ""  # what came of the last request
+    started_at: float | None = None  # while it runs, in seconds since the epoch
+    last_seconds: float | None = None  # how long the training before took
 
 
 class Backend(ABC):

@@ -13,6 +13,7 @@ from stream_er.web.backend import Backend, CachedQuery
 from stream_er.web.indexing import Indexer
 from stream_er.web.review_queue import ReviewQueue
 from stream_er.web.views.browsing import rank_entities
+from stream_er.web.views.setup import describe_setup
 from stream_er.web.views.statistics import store_statistics
 from stream_er.web.views.versions import Version, describe_candidate, describe_version
 
@@ -85,6 +86,7 @@ class Service:
         self._candidate: Version | None = None
         self.statistics = CachedQuery(backend, partial(store_statistics, settings=self.settings))
         self.ranked_entities = CachedQuery(backend, rank_entities)
+        self.setup = CachedQuery(backend, partial(describe_setup, settings=self.settings))
         self._versions: dict[tuple[str, int], Version | None] = {}
 
     async def versions(self) -> list[Version]:

@@ -6,13 +6,16 @@ import socket
 from playwright.sync_api import expect
 
 from stream_er.synthetic import people
+from tests.web import stewarding
 from tests.web.harness import (
     ADA,
     MARKUP,
     Client,
     answer_reviews,
     chromium,
+    give_name,
     key,
+    press,
     preview_and_approve,
     search_by_words,
     visiting,
@@ -35,13 +38,13 @@ def test_reviews_in_a_browser_change_entities_and_lead_to_a_new_model(service):
         records, entities = (
             page.locator(f"thead a[href*='?{by}=']") for by in ("source", "entity")
         )
+        give_name(page)
         expect(records).to_have_count(2)
         merged, answers = [], 0
         while answers < 12 or not merged:
             answers += 1
             (left, right), ids = records.all_inner_texts(), entities.all_inner_texts()
-            page.keyboard.press("m" if truth[left] == truth[right] else "d")
-            expect(records).not_to_have_text([left, right])
+            press(page, "m" if truth[left] == truth[right] else "d")
             if truth[left] == truth[right] and ids[0] != ids[1]:
                 merged.append((ids[0], left, right))
         assert len(service.values(service.topics.labels)) == answers
@@ -72,17 +75,29 @@ def test_reviews_in_a_browser_change_entities_and_lead_to_a_new_model(service):
         assert page.locator("main img, main b").count() == 0 and page.title() == "stream-er"
         search_by_words(page, api)
 
-    # The pin went through the log, so a worker with an empty disk has it too.
+    # A worker with an empty disk has the pin and the history too.
     worker.stop()
     assert ADA["surname"] not in worker.output and "Traceback" not in worker.output
     api = client_of(service.worker("another"))
     models = api.get("/api/models")
     assert models["pinned"] and models["in_use"] == models["next"] != promoted
+    with chromium() as browser, visiting(browser, f"{api.url}/#/entity?entity={entity_id}") as page:
+        expect(page.get_by_text("A pair was judged by ines").first).to_be_attached()
     api.post("/api/models/retrain")
     service.until(lambda: not api.get("/api/models")["pinned"])
 
 
-def test_writes_go_through_the_topics_and_a_taken_port_stops_no_worker(service):
+# A worker that never waits for a write to be applied, as if it were far behind.
+IMPATIENT = """
+from stream_er.cli import main
+from stream_er_agents.web import backend
+backend._APPLY_SECONDS = 0
+main()
+"""
+
+
+def test_writes_go_through_the_topics_and_a_taken_port_stops_no_worker(service, monkeypatch):
+    monkeypatch.setattr("tests.kafka.harness._PROGRAM", ("-c", IMPATIENT))
     with socket.create_server(("127.0.0.1", 0)) as taken:
         worker = service.worker(web__port=taken.getsockname()[1])
     assert "is taken" in worker.output
@@ -99,6 +114,24 @@ def test_writes_go_through_the_topics_and_a_taken_port_stops_no_worker(service):
     assert service.messages(service.topics.dead_letters) == []
     assert api.get("/ready") and api.get("/api/overview")["lag"] == 0
     assert b"stream_er_stored_records 2.0" in api.send("GET", "/metrics").body
+
+    [split] = api.entity(key("1"))["decisions"]
+    undo = {"action": "undo", "number": split["number"]}
+    offsets = [service.send(service.topics.labels, undo, partition=0) for _ in range(2)]
+    service.settle()
+    done, refused = (api.send("GET", f"/api/receipts/0-{offset}") for offset in offsets)
+    assert (done.status, refused.status) == (200, 409) and "undone already" in refused.json["error"]
+    assert len(set(service.entities().values())) == 1
+    for name in "13":
+        api.send("DELETE", f"/api/records?source=web&id={name}")
+
+    with chromium() as browser, visiting(browser, api.url) as page:
+        statuses = set()
+        page.on("response", lambda response: statuses.add(response.status))
+        stewarding.split_join_and_undo(page, api)
+        stewarding.lose_no_answer(page, api)
+        stewarding.reach_everything(page, api)
+        assert 202 in statuses
 
 
 def test_answers_are_learned_unasked_and_a_model_waits_for_approval(service):

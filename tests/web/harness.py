@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
 from stream_er.settings import Settings
 from stream_er.settings.sections import ModelSettings, WebSettings
@@ -25,6 +25,15 @@ from stream_er.web.local.backend import serve_store
 PATIENCE_SECONDS = 240
 TOKEN = "a-token-for-these-tests"
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+# Without these, Chromium calls its maker's servers.
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 ADA = {
     "first_name": "Adelheid",
     "surname": "Quarrington",
@@ -126,7 +135,7 @@ def chromium() -> Iterator[Browser]:
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with (
         sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=path)) as browser,
+        closing(playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)) as browser,
     ):
         yield browser
 
@@ -139,19 +148,37 @@ def visiting(browser: Browser, url: str) -> Iterator[Page]:
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", lambda error: errors.append(error))
         page.on("request", lambda request: asked.append(request.url))
+        page.clock.install()  # it runs as usual, and a test can move it on
         page.goto(url)
         yield page
     assert errors == []
     assert all(address.startswith(url.partition("#")[0]) for address in asked)
 
 
+def shown_pair(page: Page) -> Locator:
+    return page.locator(".comparison thead a[href*='?source=']")
+
+
+def give_name(page: Page, name: str = "ines") -> None:
+    page.get_by_label("Your name").fill(name)
+    page.keyboard.press("Enter")
+
+
+def press(page: Page, letter: str) -> list[str]:
+    """Waits until another pair can be answered, and gives the one before."""
+    before = shown_pair(page).all_inner_texts()
+    page.keyboard.press(letter)
+    expect(shown_pair(page)).not_to_have_text(before)
+    page.clock.fast_forward(500)
+    return before
+
+
 def answer_reviews(page: Page, truth: dict[str, str], count: int) -> None:
-    records = page.locator("thead a[href*='?source=']")
-    expect(records).to_have_count(2)
+    give_name(page)
+    expect(shown_pair(page)).to_have_count(2)
     for _ in range(count):
-        left, right = records.all_inner_texts()
-        page.keyboard.press("m" if truth[left] == truth[right] else "d")
-        expect(records).not_to_have_text([left, right])
+        left, right = shown_pair(page).all_inner_texts()
+        press(page, "m" if truth[left] == truth[right] else "d")
 
 
 def search_by_words(page: Page, api: Client) -> None:

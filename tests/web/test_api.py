@@ -210,7 +210,7 @@ def test_retraining_serves_meanwhile_and_a_rollback_pins(api, state):
     assert models["in_use"].startswith("1-"), models["training"]
     assert [item["quality"]["basis"] for item in models["versions"]] == ["own_expectation"] * 2
     assert api.get("/api/overview")["census"]["drift"] is not None
-    assert [path.name for path in state.iterdir()] == ["rocksdb"]
+    assert [path.name for path in state.iterdir() if path.is_dir()] == ["rocksdb"]
 
     api.post("/api/models/rollback", version=starter)
     models = until(settled)

@@ -70,7 +70,7 @@ def test_a_search_during_the_build_says_so_and_keeps_to_its_tenant(tmp_path, bro
         expect(page.get_by_text("Nothing found")).to_have_count(0)
         is_held.clear()
         expect(page.locator(".results a[href*=source]")).to_have_text(["web:north"])
-        expect(page.locator(".warning")).to_have_count(0)
+        expect(page.locator("main .warning")).to_have_count(0)
         page.get_by_label("Within tenant").fill("")
         page.keyboard.press("Enter")
         page.get_by_role("link", name="the records that have none").click()

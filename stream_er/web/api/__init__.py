@@ -31,6 +31,7 @@ ENDPOINTS = (
     Endpoint("GET", "/api/receipts/{id}", decisions.outcome),
     Endpoint("POST", "/api/reviews/next", reviews.next_review),
     Endpoint("GET", "/api/overview", operations.overview),
+    Endpoint("GET", "/api/setup", operations.setup),
     Endpoint("GET", "/api/models", operations.models),
     Endpoint("POST", "/api/models/retrain", operations.retrain),
     Endpoint("POST", "/api/models/rollback", operations.rollback),

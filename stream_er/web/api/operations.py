@@ -11,6 +11,7 @@ from stream_er.matching.kept import usable
 from stream_er.web.api.endpoint import Name, RequestBody, Written
 from stream_er.web.backend import Training
 from stream_er.web.service import Service
+from stream_er.web.views.setup import Setup
 from stream_er.web.views.statistics import StoreStatistics
 from stream_er.web.views.versions import Version
 
@@ -28,6 +29,7 @@ class Models(msgspec.Struct, frozen=True):
     in_use: str
     next: str  # differs from `in_use` during a rematch
     records_to_rematch: int
+    records: int
     pinned: bool
     training: Training
     versions: list[Version]  # newest first
@@ -60,9 +62,16 @@ async def models(service: Service, request: RequestBody) -> Models:
     def report(view: View) -> Models:
         pinned = view.pinned or service.settings.model.pinned
         in_use, following = view.model.version, view.next_model.version
-        return Models(in_use, following, view.waiting, pinned, training, versions, candidate)
+        return Models(
+            in_use, following, view.waiting, len(view), pinned, training, versions, candidate
+        )
 
     return await service.backend.read(report)
+
+
+async def setup(service: Service, request: RequestBody) -> Setup:
+    """The rules in force, and how the model reads each column. On a large store it is cached."""
+    return await service.setup.get()
 
 
 async def retrain(service: Service, request: RequestBody) -> Training:

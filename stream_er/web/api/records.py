@@ -8,6 +8,7 @@ from stream_er.engine import View
 from stream_er.engine.reporting import entity_id
 from stream_er.errors import InputError
 from stream_er.queries import lookup
+from stream_er.queries.contributions import Contribution, contributions
 from stream_er.records import RecordKey
 from stream_er.records.tables import MadeIds
 from stream_er.web.api.endpoint import Key, RequestBody, Written
@@ -15,6 +16,7 @@ from stream_er.web.service import Service
 from stream_er.web.views.columns import ColumnNames, column_names
 
 _MAX_RECORDS = 1000
+_EXPLAINED = 10  # hits, each of which costs some hundred comparisons
 _Fields = Annotated[
     dict[str, Any], msgspec.Meta(examples=[{"source": "crm", "id": "7", "name": "Ada Byron"}])
 ]
@@ -35,10 +37,12 @@ class AddedRecords(Written, frozen=True):
 
 class Probe(RequestBody, frozen=True):
     record: _Fields
+    explain: bool = False
 
 
 class Hits(msgspec.Struct, frozen=True):
     hits: list[lookup.Hit]
+    fields: list[list[Contribution]] = []  # with `explain`, for each of the first hits
 
 
 async def add_records(service: Service, request: NewRecords) -> AddedRecords:
@@ -70,7 +74,13 @@ async def delete_record(service: Service, request: Key) -> Written:
 async def search(service: Service, request: Probe) -> Hits:
     """Is this a duplicate? The stored records that may match, best first. Nothing is inserted."""
     record = service.settings.input.read(request.record, "search", MadeIds.PENDING)
-    return Hits(await service.backend.read(lambda view: lookup.search(view, record)))
+
+    def find(view: View) -> Hits:
+        hits = lookup.search(view, record)
+        explained = hits[:_EXPLAINED] if request.explain else []
+        return Hits(hits, [contributions(view, record, hit.record) for hit in explained])
+
+    return await service.backend.read(find)
 
 
 async def columns(service: Service, request: RequestBody) -> ColumnNames:

@@ -88,12 +88,12 @@ class LocalBackend(Backend):
         raise UnknownRecordError("this server applies each write at once, and gives no receipts")
 
     async def use(self, bundle: bytes, *, pin: bool) -> bool:
-        self.training = Training(running=self.training.running)
+        self.training = replace(self.training, note="")
         await self._switch(Switch(bundle, pin=pin))
         return True
 
     async def drop_candidate(self) -> bool:
-        self.training = Training(running=self.training.running)
+        self.training = replace(self.training, note="")
         await self._write([Propose()])
         return True
 
@@ -109,7 +109,8 @@ class LocalBackend(Backend):
         return self._lag
 
     def _ask_for_training(self) -> None:
-        self.training = Training(running=True)
+        if not self.training.running:
+            self.training = replace(self.training, running=True, note="", started_at=time.time())
         self._retrain_asked.set()
 
     async def _keep_matching(self) -> None:
@@ -119,9 +120,9 @@ class LocalBackend(Backend):
 
     async def _keep_training(self) -> None:
         while await self._retrain_asked.wait():
-            note = await self._train()
+            started, note = time.monotonic(), await self._train()
             self._retrain_asked.clear()
-            self.training = Training(note=note)
+            self.training = Training(note=note, last_seconds=round(time.monotonic() - started, 1))
 
     async def _keep_learning(self) -> None:
         """A rematch under way ends first, or steady answers could keep any from ending."""

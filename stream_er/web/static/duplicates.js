@@ -1,11 +1,8 @@
 // Checking a new record against the store.
 
 import { post } from "./api.js";
-import { card, entityLink, fill, h, notice, plural, recordLink, scoreTag, table, toast } from "./dom.js";
-
-/** Each value is isolated, so that one in Arabic or Hebrew does not reorder its neighbours. */
-export const valuesOf = (record) =>
-  Object.entries(record.values).map(([title, value], at) => [at > 0 && " · ", h("bdi", { title }, value)]);
+import { comparison } from "./comparison.js";
+import { card, entityLink, fill, h, notice, plural, recordLink, scoreTag, toast, valuesOf } from "./dom.js";
 
 /** The record is kept in the page's history entry, so that Back shows the check again. */
 export function duplicateCheck(columns) {
@@ -16,8 +13,7 @@ export function duplicateCheck(columns) {
     const values = columns.map((name, at) => [name, inputs[at].value]);
     history.replaceState({ ...history.state, checked: values }, "");
     try {
-      const { hits } = await post("search", { record: Object.fromEntries(values) });
-      fill(results, hitCard(hits));
+      fill(results, hitCard(await post("search", { record: Object.fromEntries(values), explain: true })));
       results.scrollIntoView({ block: "nearest" });
     } catch (error) {
       fill(results);
@@ -38,10 +34,11 @@ export function duplicateCheck(columns) {
   ];
 }
 
-function hitCard(hits) {
+function hitCard({ hits, fields }) {
   if (!hits.length) return h("section.card", notice("No duplicate", "No stored record is a plausible match."));
-  const rows = hits.map(({ record, entity_id, score }) => [
-    recordLink(record.key), entityLink(entity_id), valuesOf(record), scoreTag(score),
-  ]);
-  return card(plural(hits.length, "record"), "Best first", table(["Record", "Entity", "Values", "Score"], rows));
+  return card(plural(hits.length, "record"), "Best first", hits.map(({ record, entity_id, score }, at) =>
+    h("div.hit",
+      h("div.line", scoreTag(score), h("span", recordLink(record.key), " in ", entityLink(entity_id))),
+      h("p.excerpt", valuesOf(record)),
+      fields[at] && h("details", { open: at === 0 }, h("summary", "Why?"), comparison("Your record", "Stored", fields[at])))));
 }

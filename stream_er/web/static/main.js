@@ -1,18 +1,22 @@
 // Chooses the page, and shows what kept it from loading.
 
 import { button, fill, h, notice } from "./dom.js";
+import { entitiesPage } from "./entities.js";
 import { entityPage } from "./entity.js";
+import { explainPage } from "./explain.js";
 import { overviewPage } from "./overview.js";
 import { reviewPage } from "./review.js";
-import { explainPage } from "./explain.js";
 import { searchPage } from "./search.js";
+import { setupPage } from "./setup.js";
 
 const PAGES = new Map([
   ["overview", overviewPage],
   ["review", reviewPage],
+  ["entities", entitiesPage],
   ["search", searchPage],
   ["entity", entityPage],
   ["explain", explainPage],
+  ["setup", setupPage],
 ]);
 let leaving = new AbortController();
 
@@ -30,7 +34,7 @@ async function show() {
     const page = PAGES.get(name) ?? missingPage;
     await page(root, new URLSearchParams(query), leaving.signal);
   } catch (error) {
-    fill(root, h("section.card.narrow", error.status === 401 ? signIn() : failure(error)));
+    fill(root, h("section.card.narrow", failure(error)));
   }
 }
 
@@ -45,20 +49,5 @@ function failure(error) {
   return notice("This page could not load", error.message, button(".primary", "Try again", show));
 }
 
-function signIn() {
-  const input = h("input", { type: "password", ariaLabel: "Token", required: true, pattern: "[!-~]+" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    sessionStorage.token = input.value;
-    show();
-  };
-  const reason = sessionStorage.token ? "That token was refused." : "This server needs its token.";
-  return notice("Sign in", reason, h("form.line", { onsubmit }, input, h("button.primary", "Sign in")));
-}
-
-const reviewer = document.getElementById("reviewer");
-reviewer.value = localStorage.reviewer ?? "";
-reviewer.oninput = () => (localStorage.reviewer = reviewer.value);
-reviewer.onchange = () => reviewer.blur(); // gives the keys back to the review page
 addEventListener("hashchange", show);
 show();

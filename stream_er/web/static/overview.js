@@ -1,16 +1,15 @@
 // The service at a glance.
 
 import { followAlerts, get, pause } from "./api.js";
-import { card, count, fill, h, heading, notice, percent, plural, recordLink, scoreTag, table } from "./dom.js";
-import { explainRoute } from "./explain.js";
-import { modelsCard } from "./models.js";
+import { card, compareLink, count, fill, h, heading, notice, percent, plural, recordLink, scoreTag, table } from "./dom.js";
+import { modelsCard, trainingProgress } from "./models.js";
 
 const REFRESH_MS = 2000;
 const SHOWN_ALERTS = 8;
 const RATE_STEPS = 60;
 
 export async function overviewPage(root, query, signal) {
-  const [warning, figures, models, feed] = [h("div"), h("div.page"), h("div"), h("div")];
+  const [warning, progress, figures, models, feed] = [h("div"), h("div"), h("div.page"), h("div"), h("div")];
   let shownModels;
 
   async function refresh() {
@@ -21,12 +20,13 @@ export async function overviewPage(root, query, signal) {
     const state = JSON.stringify([kept, overview.census.retraining_due]);
     if (state !== shownModels) fill(models, modelsCard(kept, overview.census.retraining_due, refresh));
     shownModels = state;
+    fill(progress, trainingProgress(kept));
     return overview;
   }
 
   const { mode } = await refresh();
   const place = h("span.tag", mode === "kafka" ? "Kafka worker" : "Local store");
-  fill(root, heading("Overview", "How the stream and its model are doing.", place), warning, figures, models, feed);
+  fill(root, heading("Overview", "How the stream and its model are doing.", place), warning, figures, progress, models, feed);
 
   let alerts = [];
   fill(feed, alertsCard(alerts));
@@ -85,7 +85,7 @@ function alertsCard(alerts) {
   const rows = alerts.map(({ left, right, score, retracted }) => [
     recordLink(left), recordLink(right),
     retracted ? h("span.tag", "retracted") : scoreTag(score),
-    h("a", { href: explainRoute(left, right) }, "Why?"),
+    compareLink(left, right),
   ]);
   return card("Duplicate alerts", "Live",
     rows.length ? table(["Record", "Matches", "Score", ""], rows) : notice("Listening", "Duplicates appear here as they are found."));

@@ -1,83 +1,134 @@
 // One pair at a time, answered from the keyboard.
 
-import { get, judge, pause, post } from "./api.js";
-import { comparison } from "./comparison.js";
-import { button, entityLink, fill, h, heading, notice, percent, plural, recordLink, toast } from "./dom.js";
-import { expectedPrecision } from "./models.js";
+import { applied, get, judge, pause, post } from "./api.js";
+import { question } from "./comparison.js";
+import { written } from "./decisions.js";
+import { alarm, button, compareLink, field, fill, h, heading, notice, plural } from "./dom.js";
+import { expectedPrecision, trainingProgress } from "./models.js";
+import { keepName, nameInput, reviewerName } from "./session.js";
 
 const REFRESH_MS = 2000;
+const UNSEEN_MS = 450; // a key or a tap that comes sooner was meant for the pair before
 
 // The server keeps a pair for this id. It is stored only across a reload, or a duplicated tab
 // would share it.
 const reviewer = sessionStorage.reviewer ?? crypto.getRandomValues(new Uint32Array(4)).join("-");
 addEventListener("pageshow", () => delete sessionStorage.reviewer);
 addEventListener("pagehide", () => (sessionStorage.reviewer = reviewer));
-const answered = [];
+let steps = []; // the pairs that were answered or skipped, each with its `judgement` if it has one
+
+const keysOf = ({ left, right }) => ({ left: left.key, right: right.key });
+
+/** On a keyboard with no Latin letters, the key in that place. */
+const letterOf = ({ key, code }) => (/^[ -~]$/.test(key) ? key : code.replace(/^Key/, "")).toLowerCase();
 
 export async function reviewPage(root, query, signal) {
-  let pair;
-  let enough;
-  let busy = false;
-  const learned = h("p.muted.learned");
+  let pair, enough, failure, timer;
+  let [busy, isUnseen] = [false, false];
+  const learned = h("div.muted.learned");
 
-  async function load(skip) {
-    ({ pair, has_learned_enough: enough } = await post("reviews/next", { reviewer, skip }));
+  /** What went before is saved, whether or not this fails. */
+  async function load(turn) {
+    [pair, failure] = [];
+    try {
+      ({ pair, has_learned_enough: enough } = await post("reviews/next", { reviewer, ...turn }));
+    } catch (error) {
+      failure = { error, turn };
+    }
   }
 
   async function answer(label) {
-    const keys = { left: pair.left.key, right: pair.right.key };
-    const { applied } = await judge(keys.left, keys.right, label);
-    answered.push(keys);
-    if (!applied) toast("Saved. The worker is behind, and has yet to apply it.");
-    await load(applied ? undefined : keys);
+    const step = { ...pair, judgement: { label, by: reviewerName() } };
+    const lost = (error) => {
+      steps = steps.filter((other) => other !== step);
+      alarm(`Your answer “${label}” was not saved: ${error.message}. `,
+        error.status === 409 && compareLink(step.left.key, step.right.key, "See the pair"));
+    };
+    let accepted;
+    try {
+      accepted = await judge(pair, label, step.judgement.by);
+    } catch (error) {
+      if (!error.isRefusal) return alarm(`${error.message} Your answer may not be saved: give it again.`);
+      lost(error);
+      return load();
+    }
+    steps.push(step);
+    step.isWaiting = !accepted.applied;
+    applied(accepted).catch(lost).then(() => {
+      step.isWaiting = false;
+      drawTally();
+    });
+    await load(accepted.applied ? {} : { answered: keysOf(step) });
   }
 
+  async function skip() {
+    steps.push(pair);
+    await load({ skip: keysOf(pair) });
+  }
+
+  /** The server takes back the answer only if it is still this reviewer's. */
   async function undo() {
-    const { left, right } = answered.at(-1);
-    await judge(left, right, null).catch((error) => {
-      if (error.status !== 404) throw error; // a deleted record takes its judgements with it
-    });
-    answered.pop();
-    await load();
+    const step = steps.pop();
+    if (step.judgement) {
+      const write = judge(step, null, step.judgement.by);
+      write.catch((error) => error.isRefusal || steps.push(step));
+      if (!(await written(write))) return;
+    }
+    await load({ resume: keysOf(step) });
   }
 
   const actions = [
     ["m", "Match", ".good", () => pair, () => answer("match")],
     ["d", "Distinct", ".bad", () => pair, () => answer("distinct")],
-    ["s", "Skip", "", () => pair, () => load({ left: pair.left.key, right: pair.right.key })],
-    ["u", "Undo", "", () => answered.length, undo],
+    ["s", "Skip", "", () => pair, skip],
+    ["u", "Undo", "", () => steps.length, undo],
   ];
 
-  // Keys pressed while the next pair loads are dropped, or they would answer it unseen.
   async function perform(action) {
-    if (busy) return;
+    if (busy || isUnseen) return;
     root.ariaBusy = busy = true;
-    await action().catch((error) => toast(error.message));
+    await action();
     root.ariaBusy = busy = false;
+    if (signal.aborted) return;
     draw();
+    scrollTo(0, 0);
+    root.dataset.unseen = isUnseen = true;
+    clearTimeout(timer);
+    timer = setTimeout(() => (root.dataset.unseen = isUnseen = false), UNSEEN_MS);
+  }
+
+  const tally = h("span.tag");
+
+  function drawTally() {
+    const [given, waiting] = ["judgement", "isWaiting"].map((mark) => steps.filter((step) => step[mark]).length);
+    fill(tally, `${plural(given, "answer")} given`, waiting > 0 && `, ${waiting} waiting for the worker`);
   }
 
   function draw() {
     const buttons = actions.map(([key, label, style, possible, action]) =>
       h(`button${style}`, { disabled: !possible(), onclick: () => perform(action) },
         label, h("kbd", key.toUpperCase())));
-    const nothing = notice("Nothing to review",
-      "Every pair is answered, skipped or with another reviewer. More come as records arrive.",
-      button("", "Look again", () => perform(load)));
+    const again = (label) => button("", label, () => perform(() => load(failure?.turn)));
+    const nothing = failure
+      ? notice("The next pair could not load", `${failure.error.message} Your answers are saved.`, again("Try again"))
+      : notice("Nothing to review",
+        "Every pair is answered, skipped or with another reviewer. More come as records arrive.", again("Look again"));
+    drawTally();
     fill(root,
-      heading("Review", "The most useful pairs come first. Each answer picks the next question, and the model retrains by itself.",
-        h("span.tag", `${plural(answered.length, "answer")} given`)),
+      heading("Review", "The most useful pairs come first, and the model learns from your answers.", tally),
       h("section.card", pair ? question(pair) : nothing, h("div.answers", buttons)),
       enough && h("p.warning", "More answers have stopped helping: the last ten changed almost nothing."),
       learned);
   }
 
+  // Before any pair is shown, so that no shortcut is typed into the name.
+  if (!reviewerName()) await introduce(root);
   await load();
   draw();
   addEventListener("keydown", (event) => {
     if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target instanceof HTMLInputElement) return;
-    const [, , , possible, action] = actions.find(([key]) => key === event.key.toLowerCase()) ?? [];
+    if (document.querySelector("dialog")) return;
+    const [, , , possible, action] = actions.find(([key]) => key === letterOf(event)) ?? [];
     if (possible?.()) perform(action);
   }, { signal });
   for (; !signal.aborted; await pause(REFRESH_MS)) {
@@ -85,27 +136,30 @@ export async function reviewPage(root, query, signal) {
   }
 }
 
-function progress({ in_use, next, pinned, training, versions, candidate }) {
-  const model = versions.find(({ version }) => version === in_use);
-  return [
-    model && `The model in use has learned from ${plural(model.label_count, "answer")}.`,
-    model?.assessment?.links && `${expectedPrecision(model.assessment)}.`,
-    (training.running || next !== in_use) && "Learning from the latest…",
-    pinned && "It is pinned, so it will not retrain.",
-    candidate && "A newer one waits for approval, in the overview.",
-  ].filter(Boolean).join(" ");
+function introduce(root) {
+  const input = nameInput();
+  const form = h("form.page", h("h2", "Who is reviewing?"), h("p.muted", "Your name is kept with your answers."),
+    field("Your name", input), h("button.primary", "Start"));
+  fill(root, h("section.card.narrow", form));
+  input.focus();
+  return new Promise((resolve) => {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      keepName(input);
+      fill(root, h("p.loading", "Loading…"));
+      resolve();
+    };
+  });
 }
 
-function question({ left, right, score, fields, reason }) {
-  const title = (side) => [recordLink(side.key), h("span.muted", " in "), entityLink(side.entity_id)];
-  const together = left.entity_id === right.entity_id;
-  return [
-    h("div.question",
-      h("div", h("h2", "Are these the same?"),
-        h("span.muted", together ? "They are in one entity now." : "They are in separate entities now.")),
-      h("div.score", h("span.muted", "Chance of a match"), h("strong", percent(score)),
-        h("div.meter", h("div", { style: { width: percent(score) } })))),
-    reason && h("p.warning", `Two rules clash: ${reason}.`),
-    comparison(title(left), title(right), fields),
+function progress(models) {
+  const { in_use, pinned, versions, candidate } = models;
+  const model = versions.find(({ version }) => version === in_use);
+  const facts = [
+    model && `The model in use has learned from ${plural(model.label_count, "answer")}.`,
+    model?.assessment?.links && `${expectedPrecision(model.assessment)}.`,
+    pinned && "It is pinned, so it will not retrain.",
+    candidate && "A newer one waits for approval, in the overview.",
   ];
+  return [h("p", facts.filter(Boolean).join(" ")), trainingProgress(models)];
 }

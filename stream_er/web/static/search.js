@@ -1,8 +1,8 @@
 // Finding stored records by their words, a page at a time.
 
 import { get, pause, post } from "./api.js";
-import { button, card, count, entityLink, fill, h, heading, notice, plural, recordLink, route, table } from "./dom.js";
-import { duplicateCheck, valuesOf } from "./duplicates.js";
+import { card, count, entityLink, fill, h, heading, notice, pageIn, pager, plural, recordLink, route, table, valuesOf } from "./dom.js";
+import { duplicateCheck } from "./duplicates.js";
 
 const PAGE = 50;
 
@@ -44,7 +44,7 @@ export async function searchPage(root, query, signal) {
 }
 
 async function showResults(results, query, within, signal) {
-  const offset = PAGE * (Math.max(1, parseInt(query.get("page")) || 1) - 1);
+  const offset = PAGE * (pageIn(query) - 1);
   const scope = within.map((name) => [name, query.get(`within.${name}`) ?? ""])
     .filter(([, value]) => value || query.has("blank"));
   const request = { text: query.get("q"), within: Object.fromEntries(scope), offset, limit: PAGE };
@@ -62,29 +62,21 @@ async function showResults(results, query, within, signal) {
       unindexed > 0 && h("p.warning",
         `The search index is being built: ${plural(unindexed, "record")} still to search.`),
       total
-        ? resultCard(findings, offset, query)
+        ? resultCard(findings, query)
         : !unindexed && h("section.card", notice("Nothing found", "No record has all of these words. Try fewer.")));
     if (!unindexed) return;
     await pause(1000);
   }
 }
 
-function resultCard({ found, total, exact }, offset, query) {
+function resultCard({ found, total, exact }, query) {
   const rows = found.map(({ record, entity_id, is_exact }) => [
     [recordLink(record.key), !is_exact && h("span.tag", "similar")],
     entity_id ? entityLink(entity_id) : h("span.absent", "not matched yet"),
     valuesOf(record),
   ]);
-  const page = offset / PAGE + 1;
-  const last = Math.ceil(total / PAGE);
-  const turn = (label, to) => Object.assign(
-    button("", label, () => (location.hash = route("search", { ...Object.fromEntries(query), page: to }))),
-    { disabled: to < 1 || to > last });
   const note = exact < total ? `${count(exact)} exact, then ${count(total - exact)} similar` : "";
   return card(plural(total, "record"), note,
     table(["Record", "Entity", "Values"], rows),
-    (last > 1 || page > 1) && h("div.line.footer.pages",
-      turn("Previous", Math.min(page - 1, last)),
-      h("span.muted", `Page ${count(page)} of ${count(last)}`),
-      turn("Next", page + 1)));
+    pager(pageIn(query), total, PAGE, (page) => (location.hash = route("search", { ...Object.fromEntries(query), page }))));
 }

@@ -26,6 +26,7 @@ class Checked(msgspec.Struct, frozen=True, tag_field="basis", tag="unseen_labels
     dropped_links: int
     dropped_false: int
     is_worse: bool
+    predecessor: str  # the model that it was compared with; empty if that was not noted
 
 
 class Expected(msgspec.Struct, frozen=True, tag_field="basis", tag="own_expectation"):
