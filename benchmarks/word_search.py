@@ -24,6 +24,7 @@ from stream_er.storage.search_folder import search_folder
 from tests.web.harness import Client
 
 _SEARCHES = 5000
+_PROGRESS = 10_000  # surnames between two lines of output
 
 
 def speed(state: Path, rows: list[Row]) -> None:
@@ -83,13 +84,15 @@ def recall(state: Path, rows: list[Row]) -> None:
     for row in rows:
         if row["surname"]:
             holders[row["surname"]].add(row["id"])
-    missed = 0
+    missed = total = 0
     with Deduplicator(state) as store:
-        for surname, ids in holders.items():
+        for count, (surname, ids) in enumerate(holders.items(), 1):
             page = store.find(surname, limit=room[surname]).found
             missed += len(ids - {found.record.key.id for found in page})
-    total = sum(map(len, holders.values()))
-    print(f"Not found by their own surname: {missed} of {total:,} records, {len(holders):,} names")
+            total += len(ids)
+            if count % _PROGRESS == 0 or count == len(holders):
+                names = f"{count:,} of {len(holders):,} surnames"
+                print(f"After {names}, not found: {missed} of {total:,} records", flush=True)
 
 
 def _values(row: Row) -> list[str]:
