@@ -31,7 +31,8 @@ def photograph(page: Page, api: Client, arrivals: list[dict[str, str]]) -> None:
     page.get_by_role("link", name="Review", exact=True).click()
     give_name(page, "reviewer")
     page.locator(".learned p").wait_for()
-    while not 30 < float(page.locator(".score strong").inner_text().rstrip("%")) < 90:
+    score, blanks = page.locator(".score strong"), page.locator(".comparison .absent")
+    while float(score.inner_text().rstrip("%")) < 20 or blanks.count() > 2:  # too little to see
         press(page, "s")
     page.locator("[data-unseen=true]").wait_for(state="detached")
     save("console", 740)

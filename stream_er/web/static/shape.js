@@ -66,12 +66,14 @@ export function shapeGraph({ groups, links }, selection) {
   const { points, height } = layOut(groups.length, links);
   const edges = links.map(({ groups: ends, left, right, strength, count: parallel }) => {
     const [[x1, y1], [x2, y2]] = ends.map((end) => points[end]);
+    // The label goes towards the smaller group, since others crowd around a large one.
+    const along = 0.5 + 0.28 * Math.sign(groups[ends[0]].size - groups[ends[1]].size);
     const told = `${keyText(left)} and ${keyText(right)}: ${strength.toFixed(2)}`;
     return svg("a", { href: explainRoute(left, right), class: strength < WEAK ? "edge weak" : "edge" },
       svg("title", {}, told, parallel > 1 && `, the best of ${count(parallel)} links`),
       svg("line", { x1, y1, x2, y2, class: "target" }),
       svg("line", { x1, y1, x2, y2 }),
-      strength < WEAK && svg("text", { x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 4 }, strength.toFixed(2)));
+      strength < WEAK && svg("text", { x: x1 + along * (x2 - x1), y: y1 + along * (y2 - y1) + 4 }, strength.toFixed(2)));
   });
   const nodes = groups.map(({ size, records }, at) => {
     const [[x, y], radius] = [points[at], size > 1 ? 9 + 3 * Math.log10(size) ** 1.3 : 7];
