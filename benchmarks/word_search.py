@@ -10,16 +10,18 @@ import random
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from benchmarks import measuring
 from benchmarks.measuring import measured
 from benchmarks.serving import Requests, serving
 from benchmarks.speed.people import Row, read_csv
 from stream_er import Deduplicator
+from stream_er.search.query import Tiers, tiers
 from stream_er.storage.search_folder import search_folder
 from tests.web.harness import Client
 
@@ -85,7 +87,7 @@ def recall(state: Path, rows: list[Row]) -> None:
         if row["surname"]:
             holders[row["surname"]].add(row["id"])
     missed = total = 0
-    with Deduplicator(state) as store:
+    with Deduplicator(state) as store, patch("stream_er.search.finding.tiers", _exact_tiers):
         for count, (surname, ids) in enumerate(holders.items(), 1):
             page = store.find(surname, limit=room[surname]).found
             missed += len(ids - {found.record.key.id for found in page})
@@ -93,6 +95,12 @@ def recall(state: Path, rows: list[Row]) -> None:
             if count % _PROGRESS == 0 or count == len(holders):
                 names = f"{count:,} of {len(holders):,} surnames"
                 print(f"After {names}, not found: {missed} of {total:,} records", flush=True)
+
+
+def _exact_tiers(text: str, tenant: str, named: Sequence[int]) -> Tiers:
+    """Similar records come after the exact ones, and counting them would take most of the time."""
+    exact = tiers(text, tenant, named).exact
+    return Tiers(exact, [], exact[-1])
 
 
 def _values(row: Row) -> list[str]:
