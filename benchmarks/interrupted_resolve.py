@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_er import cli
+from stream_er.engine.saved import MIN_SAVED_RECORDS
 from stream_er.records import Record
 from stream_er.storage.rocksdb import DamageError
 from stream_er.storage.state import read_header
@@ -55,12 +56,16 @@ class Resolve:
         if self._before:
             shutil.copytree(self._before, self.state)
 
-    def run(self, kill_after: float | None = None) -> tuple[bool, float]:
-        """Whether it was killed, and how long it ran, from when it began to open the store."""
+    def run(self, kill_after: float | None = None, at_saving: bool = False) -> tuple[bool, float]:
+        """Whether it was killed, and how long it ran.
+
+        Times count from when it began to open the store, or to save its tables.
+        """
         self._lock.unlink(missing_ok=True)
         command = [sys.executable, "-m", "stream_er", *self._arguments]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            while not self._lock.exists() and process.poll() is None:
+            awaited = self.state / "tables" / f"draft-{process.pid}" if at_saving else self._lock
+            while not awaited.exists() and process.poll() is None:
                 time.sleep(0.002)
             started = time.monotonic()
             with suppress(subprocess.TimeoutExpired):
@@ -90,11 +95,17 @@ class Resolve:
             return "no store"
         newest = header.pending or header.active
         model = newest.model.split("-")[0]
-        return f"{header.next_serial} stored, {newest.next_serial} matched by model {model}"
+        saving = ", saving the tables" * any(self.state.glob("tables/draft-*"))
+        return f"{header.next_serial} stored, {newest.next_serial} matched by model {model}{saving}"
 
 
 def trials(
-    directory: Path, record_count: int, count: int, seed: int, *options: str
+    directory: Path,
+    record_count: int,
+    count: int,
+    seed: int,
+    *options: str,
+    at_saving: bool = False,
 ) -> Iterator[Trial]:
     """Half fill a new store. The others add to one, and update a tenth of its records."""
     dice = random.Random(seed)
@@ -110,13 +121,13 @@ def trials(
         resolve.finish()  # this also compiles the kernels, which must not be timed
         expected = resolve.result()
         resolve.reset()
-        seconds = resolve.run()[1]
+        seconds = resolve.run(at_saving=at_saving)[1]
         for _ in range(count // 2):
             stages: list[str] = []
             while not stages:  # a run may be quicker than the one that was timed
                 resolve.reset()
                 for _ in range(dice.randint(1, _MOST_KILLS)):
-                    if not resolve.run(kill_after=dice.uniform(0, seconds))[0]:
+                    if not resolve.run(dice.uniform(0, seconds), at_saving)[0]:
                         break
                     stages.append(resolve.stage())
             resolve.finish()
@@ -131,10 +142,16 @@ def main() -> None:
     parser.add_argument(
         "--pin-model", action="store_true", help="or else most kills strike during training"
     )
+    parser.add_argument(
+        "--at-saving", action="store_true", help="kill while the tables are being saved"
+    )
     options = parser.parse_args()
+    if options.at_saving and options.records // 2 < MIN_SAVED_RECORDS:
+        parser.error(f"--at-saving needs --records {2 * MIN_SAVED_RECORDS} or more")
     extra, done = ["--pin-model"] * options.pin_model, []
     with tempfile.TemporaryDirectory() as directory:
-        for trial in trials(Path(directory), options.records, options.trials, options.seed, *extra):
+        plan = Path(directory), options.records, options.trials, options.seed, *extra
+        for trial in trials(*plan, at_saving=options.at_saving):
             done.append(trial)
             print("same" if trial.is_same else "DIFFERENT", *trial[:2], sep="\t", flush=True)
     same, kills = sum(item.is_same for item in done), sum(len(item.stages) for item in done)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from stream_er.engine.reporting import entity_id
+from stream_er.engine.saved import without_saving
 from stream_er.errors import InputError
 from stream_er.library import Deduplicator
 from stream_er.matching.rules import rules_problem, unknown_column
@@ -79,7 +80,10 @@ def _marked(
     if problem := rules_problem(rules) or unknown_column(rules, columns):
         raise InputError(problem)
     settings = replace(settings, rules=Rules(), input=replace(settings.input, keep_id=False))
-    with TemporaryDirectory() as directory, Deduplicator(directory, settings) as store:
+    with (
+        TemporaryDirectory() as directory,
+        Deduplicator(directory, without_saving(settings)) as store,
+    ):
         store.add([], rules=rules)
         store.add([record for own in records for record in own])
         view = store.matched()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -67,7 +67,7 @@ class Deduplicator:
         self._on_progress = on_progress
         self._store = Store(Path(directory), create=create)
         self._open_driver = Driver(self._store, self.settings)
-        self._is_closed = False
+        self._is_closed, self._is_failing = False, True
         self._active_learner = reviews.ActiveLearner()
         self._positional_ids = PositionalIds()
         self._finder = Finder(self.settings.input, on_progress)
@@ -80,23 +80,27 @@ class Deduplicator:
         except BaseException:
             self.close()
             raise
+        self._is_failing = False
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        self._is_failing = kind is not None
         self.close()
 
     def __len__(self) -> int:
         return len(self.view)
 
     def close(self) -> None:
+        """A large store first saves its tables, if enough has changed."""
         if not self._is_closed:
             self._is_closed = True
-            self._finder.close()
-            self._store.close()
-            if self._event_file:
-                self._event_file.close()
+            with closing(self._store), closing(self._finder):
+                if self._event_file:
+                    self._event_file.close()
+                if not self._is_failing:  # an error or an interruption should not have to wait
+                    self._open_driver.save_tables()
 
     @property
     def directory(self) -> Path:
@@ -170,6 +174,7 @@ class Deduplicator:
         self._apply(self._driver.expiry())
         self._finder.close()
         self._store.purge()
+        self._driver.after_purge()
 
     def judge(self, left: Key, right: Key, label: Label | None, *, by: str = "") -> list[Event]:
         """Say that two records are a `match` or `distinct`, or undo that with `None`."""

@@ -22,8 +22,10 @@ from msgspec import structs
 from stream_er import metrics
 from stream_er.engine.driver import Driver
 from stream_er.engine.engine import load_kernels
+from stream_er.engine.saved import without_saving
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.protocol import Reply, Request
+from stream_er.engine.table_keeper import keep_tables
 from stream_er.settings import Settings
 from stream_er.storage import Store
 from stream_er.web.signals import on_stop_signal
@@ -119,8 +121,16 @@ class _Worker:
                 to_shard.feed(self._shard_batches(deliveries)),
                 self._host.follow_assignment(),
                 self._follow_then_lead(),
+                self._keep_tables(),
                 self._finish(stopping),
             )
+
+    async def _keep_tables(self) -> None:
+        """Several shards are filled from the records, so nothing is saved for them."""
+        context, settings = self._context, self._context.settings
+        if settings.kafka.shards > 1:
+            settings = without_saving(settings)
+        await keep_tables(context.replica.store, settings, context.threads.store.run)
 
     def _is_mine(self, address: str) -> bool:
         return address in self._host.shards

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measuring import ONE_THREAD, machine, stream_er
 from benchmarks.speed.bench import Bench
-from benchmarks.speed.kafka_rows import kafka, latency
+from benchmarks.speed.kafka_rows import kafka, latency, takeover
 from benchmarks.speed.local_rows import (
     batches,
     changes,
@@ -22,7 +22,7 @@ from benchmarks.speed.local_rows import (
 
 # The Kafka rows come last, as their broker and worker stay until the end.
 ROWS = {r.__name__: r for r in (start, batches, changes, search, file, restart, recall, growth)}
-ROWS |= {r.__name__: r for r in (kafka, latency)}
+ROWS |= {r.__name__: r for r in (takeover, kafka, latency)}
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
@@ -31,7 +31,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
-    add, usual = parser.add_argument, [name for name in ROWS if name != "growth"]
+    add, usual = parser.add_argument, [name for name in ROWS if name not in ("growth", "takeover")]
 
     def absolute(text: str) -> Path:
         return Path(text).absolute()  # resolving a link would lead out of an environment
@@ -39,7 +39,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("people", type=absolute, help="holds a folder of people for each size, made when missing")
     add("--peers", type=absolute, help="the Python with Splink, dedupe and Faker")
     add("--rows", nargs="+", choices=ROWS, default=usual, help="which to run")
-    add("--file", type=int, default=1_000_000, help="records for file, restart and recall")
+    add("--file", type=int, default=1_000_000, help="records for file, restart, recall, takeover")
     add("--store", type=int, default=100_000, help="records for batches, changes and search")
     add("--stream", type=int, default=100_000, help="records for kafka")
     add("--seconds", type=int, default=20, help="the length of latency")

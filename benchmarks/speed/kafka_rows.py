@@ -4,8 +4,10 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
 from contextlib import closing
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from benchmarks.kafka_throughput import adapt, alert_latencies, send
@@ -15,9 +17,10 @@ from benchmarks.speed.report import rate, side
 from scripts import broker
 from stream_er.records import Record
 from stream_er.records.files import read_records
-from tests.kafka.harness import Service
+from tests.kafka.harness import Service, copy_of
 
 _RATE = 1000
+_FOLLOW_SECONDS = 7  # for the standby to copy the last changes
 # The forwarder has no state, so its cost per record does not depend on their number.
 _FORWARDED, _FORWARDER_WARM_UP = 30_000, 1000
 
@@ -74,6 +77,30 @@ def latency(bench: Bench) -> None:
     median, p99, worst = (1000 * percentile(seconds, percent) for percent in (50, 99, 100))
     side("stream-er", f"median {median:.0f}, p99 {p99:.0f}, worst {worst:.0f} ms", cost)
     bench.targets.at_most("latency: milliseconds at p99", p99, 100)
+
+
+def takeover(bench: Bench) -> None:
+    """From a standby's getting the duty until it commits a new record, among {file:,}"""
+    count = bench.options.file
+    unsaved = islice(read_records(bench.people(count) / "records.csv"), count // 200)
+    *copies, last = (copy_of(record, f"copy-{record.key.id}") for record in unsaved)
+    with broker.temporary() as brokers, closing(Service(brokers, bench.scratch)) as service:
+        service.run("seed", "--state", bench.resolved(count).state)
+        settings = {"web__port": 0, "kafka__session_seconds": 60}
+        resolver = service.worker("resolver", **settings)
+        standby = service.latest_worker = service.start("worker", "--state", "standby", **settings)
+        service.until((bench.scratch / "standby" / "tables" / "arrays").exists)
+        asyncio.run(send(service, copies))
+        service.settle()
+        time.sleep(_FOLLOW_SECONDS)
+        written = service.end_offsets(service.topics.entities)
+        resolver.process.terminate()
+        service.until(lambda: "resolver" in standby.duties, pause=0.01)
+        with measured(standby.process.pid) as cost:
+            service.send_records([last])
+            service.until(lambda: service.end_offsets(service.topics.entities) != written, 0.02)
+    side("stream-er", f"{cost.wall:.2f} s", cost)
+    bench.targets.at_most("takeover: seconds until the first commit", cost.wall, 3)
 
 
 def _forward(bench: Bench, brokers: str, records: list[Record]) -> Cost:

@@ -86,6 +86,7 @@ def restart(bench: Bench) -> None:
         raise RuntimeError(f"the restarted store did not find its record {row['id']}")
     side("stream-er", f"{ours.first_output_seconds:.2f} s", ours.cost)
     bench.targets.at_most("restart: seconds until the first answer", ours.first_output_seconds, 10)
+    bench.targets.at_most("restart: CPU-seconds", ours.cost.cpu, 2)
 
 
 def start(bench: Bench) -> None:

@@ -136,6 +136,7 @@ def resolve(
     """
     from msgspec.structs import replace
 
+    from stream_er.engine.saved import without_saving
     from stream_er.records import Rules
     from stream_er.records.files import input_files
     from stream_er.settings import load_settings
@@ -165,6 +166,7 @@ def resolve(
     inputs = input_files(files, settings.input, sources)
     with ExitStack() as stack:
         directory = state or Path(stack.enter_context(TemporaryDirectory()))
+        settings = settings if state else without_saving(settings)
         store = stack.enter_context(open_store(directory, settings, events_file, create=True))
         if "" in drop:
             store.stop_dropping()

@@ -16,8 +16,10 @@ from stream_er.engine.column_checks import unseen_column
 from stream_er.engine.engine import Engine
 from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.log import Entry, Expire, Rematch, Switch
+from stream_er.engine.saved import drafting, prepare_saving
 from stream_er.engine.sharding import Shards
 from stream_er.engine.view import View
+from stream_er.errors import StoreError
 from stream_er.matching import Model
 from stream_er.matching.kept import UnusableModel, first_model, read_candidate
 from stream_er.matching.matcher import Pipeline
@@ -128,6 +130,25 @@ class Driver:
     def commit(self) -> None:
         with self.rolling_back():
             self.store.commit()
+
+    def save_tables(self) -> None:
+        """If that is due. It holds up the caller, so a service has `keep_tables` do it."""
+        if self._loaded is None or self.store.staged or self._shards is not None:
+            return
+        with_matcher = self.engine.active.has_tables and self.engine.active.is_usable
+        try:
+            if prepare_saving(self.store, self._settings, with_matcher=with_matcher):
+                with drafting(self.store.directory) as file:
+                    self.engine.save_tables(file, with_matcher=with_matcher)
+        except (OSError, StoreError) as error:
+            logger.warning("Could not save the tables, so the next start is slower: %s", error)
+
+    def after_purge(self) -> None:
+        """The purge removed the saved tables, but a file stays on the disk while it is mapped."""
+        self.save_tables()
+        if self._loaded is not None and self.engine.active.saved is not None:
+            with self.rolling_back():
+                self.engine.reopen()
 
     def due_entries(self, rematch_step: int) -> list[Entry]:
         """The upkeep of a service. Ask again only once these have been applied."""

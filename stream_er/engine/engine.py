@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from msgspec import structs
@@ -32,6 +33,7 @@ from stream_er.engine.log import (
 )
 from stream_er.engine.lookahead import changes_of, is_predictable
 from stream_er.engine.reporting import Reporter
+from stream_er.engine.saved import SavedTables, write_tables
 from stream_er.engine.sharding import Shards
 from stream_er.entities.resolver import MAX_UNIQUE_SOURCES, Resolver
 from stream_er.errors import (
@@ -55,6 +57,7 @@ from stream_er.storage.store import CATCHING_UP_KEY
 
 _STORING = (Put, Load)
 _TOLERATED_GAPS = 50_000
+_SAVED_GAPS = 0.25  # for each record, from which the tables are made anew before they are saved
 KEPT_MODELS = 10  # for rolling back
 
 
@@ -63,6 +66,7 @@ class Engine:
 
     If anything fails before that commit, memory is ahead of the disk: drop the engine.
     `Driver` does that. With `shards`, the tables are theirs. The store is the same either way.
+    It starts from the saved tables, if any fit, it `uses_saved` and it has no shards.
     """
 
     resolver: Resolver
@@ -76,7 +80,14 @@ class Engine:
     _holder: Holder
     _run: ChangeRun
 
-    def __init__(self, store: Store, settings: Settings, shards: Shards | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        shards: Shards | None = None,
+        *,
+        uses_saved: bool = True,
+    ) -> None:
         self.store, self._shards = store, shards
         if store.get(CATCHING_UP_KEY) is not None:
             raise StoreError(
@@ -89,7 +100,8 @@ class Engine:
             state.write_bundle(store, model.version, model.to_bytes())
             active = state.GenerationState(model.version, Rules())
             header = state.StoreHeader(active, versions=[model.version])
-        self._restore(header)
+        self._uses_saved = uses_saved and shards is None
+        self._restore(header, self._sound_tables(header))
 
     def __len__(self) -> int:
         return len(self.catalog)
@@ -122,15 +134,29 @@ class Engine:
     def warm_up(self) -> None:
         """Load the kernels and fill the tables now, so that no record waits for that."""
         load_kernels()
+        _ = self.catalog.row_by_key
         for generation in (self.active, self._newest):
             if generation.is_usable:
                 generation.matcher.search([])
 
+    def reopen(self) -> None:
+        """Start again from the latest saved tables. Only once all is committed."""
+        self._restore(header := self._header(), self._sound_tables(header))
+
+    def save_tables(self, file: BinaryIO, *, with_matcher: bool) -> None:
+        """Only once all that it has applied is committed."""
+        if self._gap_count > len(self) * _SAVED_GAPS:
+            self._restore(self._header())
+        arrays = self.catalog.to_save() | self.active.to_save(with_matcher=with_matcher)
+        arrays |= self.resolver.to_save(self.active.next_row, self.catalog.gaps)
+        write_tables(file, self.store, self._header(), arrays)
+
     def apply(self, entries: Iterable[Entry], *, is_heard: bool = True) -> list[Event]:
         """If nobody hears them, the events of matching are numbered but not made."""
-        gaps = len(self.catalog.keys) - len(self)
-        if gaps > max(len(self), _TOLERATED_GAPS) and not self.store.staged:
-            self._restore(self._header())
+        if self._has_many_gaps and not self.store.staged:
+            self.reopen()
+            if self._has_many_gaps:
+                self._restore(self._header())
         self._reporter.is_heard = is_heard
         entries = self._unapplied(entries)
         for alike in [entries] if self._shards is None else self._sent_ahead(entries):
@@ -319,6 +345,18 @@ class Engine:
     def _newest(self) -> Generation:
         return self.active if self._pending is None else self._pending.generation
 
+    @property
+    def _gap_count(self) -> int:
+        return self.catalog.row_count - len(self)
+
+    @property
+    def _has_many_gaps(self) -> bool:
+        return self._gap_count > max(len(self), _TOLERATED_GAPS)
+
+    def _sound_tables(self, header: state.StoreHeader) -> SavedTables | None:
+        saved = SavedTables.of(self.store, header) if self._uses_saved else None
+        return saved if saved and saved.is_sound("catalog", "graph", "rules") else None
+
     def _header(self) -> state.StoreHeader:
         pending = self._pending
         return state.StoreHeader(
@@ -338,9 +376,10 @@ class Engine:
             dropped=self.dropped,
         )
 
-    def _restore(self, header: state.StoreHeader) -> None:
+    def _restore(self, header: state.StoreHeader, saved: SavedTables | None = None) -> None:
         store = self.store
-        self.catalog = Catalog(store, header.next_serial)
+        start = (saved.file, saved.deleted) if saved else ()
+        self.catalog = Catalog(store, header.next_serial, *start)
         self.judgements = Judgements(store, header.last_judgement)
         self.active = Generation.restore(header.active, store, self.catalog, self._shards)
         self._pending = None
@@ -352,10 +391,7 @@ class Engine:
         self.candidate, self.dropped = header.candidate, header.dropped
         self.resolver = Resolver(self.active.rival_weights, header.last_entity, header.debt)
         self.resolver.adopt(self.rules)
-        matched = np.arange(self.active.next_row)
-        self.active.describe(self.resolver, matched)
-        packed = [data for _, data in store.scan(state.PAIRS)]
-        self.resolver.restore(matched, packed, self.catalog.serials)
+        self.active.restore_pairs(store, self.resolver, saved)
         self._reporter = Reporter(store, self.catalog, self.resolver, header.last_event)
         parts = self.catalog, self.judgements, self.resolver
         self._holder = Holder(*parts)

@@ -11,6 +11,7 @@ import numpy as np
 
 from stream_er.engine.lookahead import TableChange
 from stream_er.engine.rule_index import RuleIndex
+from stream_er.engine.saved import SavedTables
 from stream_er.engine.sharding import Shards
 from stream_er.engine.sharding.matcher import ShardedMatcher
 from stream_er.entities.graph import SCORED
@@ -87,6 +88,7 @@ class Generation:
     ) -> None:
         self.model, self.rules, self.next_row = model, rules, next_row
         self._catalog, self._shards = catalog, shards
+        self.saved: SavedTables | None = None
 
     @classmethod
     def restore(
@@ -95,6 +97,32 @@ class Generation:
         model = read_model(store, saved.model)
         return cls(model, saved.rules, catalog, shards, catalog.row_at(saved.next_serial))
 
+    def restore_pairs(self, store: Store, resolver: Resolver, saved: SavedTables | None) -> None:
+        """Fill an empty resolver. `saved` are the tables that the catalog started from."""
+        catalog, self.saved = self._catalog, saved
+        if saved is None:
+            rows, outdated = np.arange(self.next_row), NO_ROWS
+            self.describe(resolver, rows)
+            packed = [data for _, data in store.scan(state.PAIRS)]
+        else:
+            self.rule_index.load(saved.file)
+            known = resolver.load(saved.file)
+            self.describe(resolver, np.arange(known, self.next_row))
+            rows = catalog.rows_of(saved.changed)
+            packed = store.get_many(state.all_numbered(state.PAIRS, catalog.serials[rows]))
+            outdated = np.flatnonzero(np.isin(catalog.serials[:known], saved.changed))
+        resolver.restore(rows, packed, catalog.serials, outdated)
+
+    @property
+    def has_tables(self) -> bool:
+        """Whether they are in use or saved, and so need no filling."""
+        return "matcher" in vars(self) or (self.saved is not None and self.saved.has_matcher)
+
+    def to_save(self, *, with_matcher: bool) -> dict[str, Array]:
+        gaps, matcher = self._catalog.gaps, self.matcher if with_matcher else None
+        tables = matcher.candidates.to_save(gaps) if isinstance(matcher, Matcher) else {}
+        return self.rule_index.to_save(gaps) | tables
+
     @cached_property
     def matcher(self) -> PairFinder:
         """Filled on first use, since reading entities needs no tables."""
@@ -102,8 +130,14 @@ class Generation:
             return _NoMatcher()
         if self._shards is not None:
             return self._sharded_matcher
-        matcher = Matcher(self.model, self.rules, expected=len(self._catalog.keys))
-        matcher.fill(self._parts(0, self.next_row))
+        matcher = Matcher(self.model, self.rules, expected=self._catalog.row_count)
+        candidates, saved = matcher.candidates, self.saved
+        if saved is not None and saved.has_matcher and saved.is_sound("matcher"):
+            candidates.load(saved.file)
+            gaps = self._catalog.gaps
+            if len(gaps := gaps[gaps < len(candidates)]):
+                candidates.remove(gaps)
+        matcher.fill(self._parts(len(candidates), self.next_row))
         return matcher
 
     @cached_property
@@ -139,7 +173,7 @@ class Generation:
 
     @property
     def is_behind(self) -> bool:
-        return self._next_live_row < len(self._catalog.keys)
+        return self._next_live_row < self._catalog.row_count
 
     @property
     def state(self) -> GenerationState:
@@ -149,7 +183,7 @@ class Generation:
     @property
     def _next_live_row(self) -> int:
         """Gaps do not outlast a restart, so they must decide nothing."""
-        end = len(self._catalog.keys)
+        end = self._catalog.row_count
         if self.next_row == end:
             return end
         return int(self._catalog.live_rows(self.next_row, 1).min(initial=end))
@@ -157,7 +191,7 @@ class Generation:
     def advance(self, count: int, pipeline: Pipeline | None = None) -> tuple[Array, Array]:
         """Match the next records against those before them. Returns their rows and pairs."""
         rows = self._catalog.live_rows(self.next_row, count + 1)
-        end = int(rows[count]) if len(rows) > count else len(self._catalog.keys)
+        end = int(rows[count]) if len(rows) > count else self._catalog.row_count
         matcher, parts = self.matcher, self._parts(self.next_row, end)
         if pipeline is not None and isinstance(matcher, Matcher):
             scored = pipeline(matcher, parts)
@@ -168,7 +202,7 @@ class Generation:
 
     def change(self, visits: Array) -> tuple[Array, Array]:
         """`Matcher.change`, with all the records that it has not reached."""
-        end = len(self._catalog.keys)
+        end = self._catalog.row_count
         found = self.matcher.change(self._parts(self.next_row, end), visits)
         self.next_row = end
         return found
@@ -179,7 +213,7 @@ class Generation:
             self._sharded_matcher.send_ahead(changes)
 
     def describe(self, resolver: Resolver, rows: Array) -> None:
-        keys = list(map(self._catalog.keys.__getitem__, rows.tolist()))
+        keys = self._catalog.keys_at(rows)
         sources = source_numbers(keys, self.rules)
         resolver.describe_rows(rows, ties_of(keys), sources, self.rule_index.agreed(rows))
 

@@ -1,7 +1,7 @@
 """The values that rules compare, by row, and the pairs that `same_if` links.
 
 It lies in the engine and in no shard. It is a function of the live records in their order, so it is
-not stored, and it is filled again when it is first needed.
+not in the store, and it is filled again when it is first needed.
 
 A value's holders are each paired with a few before them, which bounds the work for a record. A
 value that many unlike records hold is some kind of filler, and links nothing while that lasts.
@@ -23,6 +23,7 @@ from stream_er.matching import Model
 from stream_er.matching.matcher import Matcher
 from stream_er.matching.rules import RuleReader, parts_of
 from stream_er.records import Record, Rules
+from stream_er.storage.array_file import ArrayFile
 from stream_er.storage.catalog import Catalog
 
 logger = logging.getLogger(__name__)
@@ -59,6 +60,15 @@ class RuleIndex:
             self._read += len(records)
             self._values = with_room(self._values, self._read)
             self._values[first_row : self._read] = np.column_stack(columns)
+
+    def to_save(self, gaps: Array) -> dict[str, Array]:
+        """The values, without those of the rows `gaps`. The holders are quickly found from them."""
+        self._values[gaps[gaps < self._read]] = BLANK
+        return {"rules.values": self._values[: self._read]}
+
+    def load(self, file: ArrayFile) -> None:
+        self._values = file.with_room("rules.values", np.int64)
+        self._read = file.length("rules.values")
 
     def agreed(self, rows: Array) -> Array | None:
         """By row and by column that must agree."""

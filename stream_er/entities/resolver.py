@@ -10,6 +10,7 @@ from stream_er.entities.agreement import note_entity_values
 from stream_er.entities.changes import MATCH_RETRACTED, MERGED, REVIEW_RETRACTED, SPLIT, STALE
 from stream_er.entities.graph import (
     DEBT,
+    FIRST_FREE_PAIR,
     LAST_ENTITY,
     NONE,
     OPEN_REVIEWS,
@@ -26,6 +27,7 @@ from stream_er.entities.graph import (
 from stream_er.entities.stepping import ARRIVAL, Plan
 from stream_er.kernels import Array, distinct, with_room
 from stream_er.records import RecordKey, Rules
+from stream_er.storage.array_file import ArrayFile
 
 # Scores pairs of rows that blocking did not offer.
 Scorer = Callable[[Array, Array], Array]
@@ -273,6 +275,31 @@ class Resolver:
         if self.graph.values.size:
             labels = np.unique(self.entities[reached], return_inverse=True)[1]
             note_entity_values(self.graph, reached, labels)
+
+    def to_save(self, row_count: int, gaps: Array) -> dict[str, Array]:
+        """It first erases the hashes in the rows `gaps`, whose records are gone."""
+        rows, pairs, counters, _, values = self.graph
+        gaps = gaps[gaps < row_count]
+        rows["tie"][gaps] = 0
+        if values.size:
+            values[gaps] = 0
+        return {
+            "graph.rows": rows[:row_count],
+            "graph.pairs": pairs[: counters[PAIRS_USED] + 1],
+            "graph.counters": counters,
+            "graph.values": values[:row_count],
+        }
+
+    def load(self, file: ArrayFile) -> int:
+        """After `adopt`, and before `restore`. Gives the number of its rows."""
+        own = [PAIRS_USED, FIRST_FREE_PAIR]
+        self.graph.counters[own] = file.exactly("graph.counters", np.int64)[own]
+        self.graph = self.graph._replace(
+            rows=file.with_room("graph.rows", ROW),
+            pairs=file.with_room("graph.pairs", PAIR),
+            values=file.with_room("graph.values", VALUE),
+        )
+        return file.length("graph.rows")
 
     def _attach(self, scored: Array) -> None:
         self._reserve(len(scored))

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
+import msgspec
 import numpy as np
 
-from stream_er.encoding import Encoded, EncodedRows, Encoder
+from stream_er.encoding import Encoded, Encoder
+from stream_er.encoding.saved_rows import SavedRows
 from stream_er.kernels import Array, with_room
 from stream_er.matching.blocking import Bands, Blocker
 from stream_er.matching.blocking.probing import FILE, PROBE, REMOVE
@@ -15,6 +17,7 @@ from stream_er.matching.comparison import Comparer
 from stream_er.matching.comparison.features import Comparisons
 from stream_er.matching.rules import RuleReader
 from stream_er.records import Record, Rules
+from stream_er.storage.array_file import ArrayFile, as_array_of_bytes
 
 
 def record_sources(records: Sequence[Record]) -> list[str]:
@@ -32,7 +35,7 @@ class Candidates:
     ) -> None:
         self._rules, self._reader = rules, RuleReader(rules, encoder.schema)
         self._encoder = encoder = replace(encoder, schema=self._reader.schema)
-        self._encoded = EncodedRows(expected)
+        self._encoded = SavedRows(expected)
         self._blocker = Blocker(bands, encoder.statistics.gram_rarity, expected, reach)
         self._comparer = Comparer(encoder)
         # By row: a number for its source if that is not compared with itself, else 0.
@@ -118,6 +121,29 @@ class Candidates:
         ours, theirs = (self._encoded.arrays.records[end] for end in (rows, partners))
         is_whole = ours["value_count"] >= self._reader.matched_fields
         return np.where(is_whole & (ours["hash"] == theirs["hash"]), np.inf, log_odds)
+
+    def to_save(self, gaps: Array) -> dict[str, Array]:
+        """`gaps` are the rows that have been removed. Nothing of their records is kept."""
+        gaps, apart = gaps[gaps < len(self)], self._apart[: len(self)]
+        self._tenants[gaps] = apart[gaps] = 0
+        in_use = np.bincount(apart, minlength=len(self._source_numbers) + 1)
+        # A source with no record left keeps its number, under a name that no source has.
+        sources = {name if in_use[n] else f"\0{n}": n for name, n in self._source_numbers.items()}
+        return {
+            "matcher.apart": apart,
+            "matcher.sources": as_array_of_bytes(sources),
+            "matcher.tenants": self._tenants[: len(self)],
+            **self._encoded.to_save(gaps),
+            **self._blocker.to_save(),
+        }
+
+    def load(self, file: ArrayFile) -> None:
+        """In place of filing the rows that it has."""
+        self._apart = file.with_room("matcher.apart", np.int32)
+        self._source_numbers = msgspec.msgpack.decode(file.exactly("matcher.sources", "u1").data)
+        self._tenants = file.with_room("matcher.tenants", np.int64)
+        self._encoded.load(file)
+        self._blocker.load(file)
 
     def _visit(self, apart: Array, rows: Array, action: int) -> tuple[Array, Array]:
         lines, partners = self._take(apart, rows, np.full(len(rows), action, np.uint8))

@@ -49,7 +49,7 @@ def _problems(store: Store) -> list[str]:
     # Kernels do not check bounds, so the engine loads only what has passed these.
     if problems := [*_in_models(store, header), *_in_rows(store, header)]:
         return problems
-    view = View(Engine(store, Settings()))
+    view = View(Engine(store, Settings(), uses_saved=False))
     return [*_in_entities(view, store), *_in_judgements(view, store), *_in_history(view, store)]
 
 

@@ -20,6 +20,8 @@ class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class StoreSettings(_Section, frozen=True):
     # Records that have not changed for this long are deleted. Unset keeps them.
     retention_days: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    # Keep a large store's tables on disk, so that it opens without reading every record.
+    save_tables: bool = True
 
 
 class ModelSettings(_Section, frozen=True):

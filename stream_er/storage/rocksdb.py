@@ -17,6 +17,7 @@ from typing import NamedTuple, Self
 from rocksdict import AccessType, DBCompressionType, DBRecoveryMode, Options, Rdict
 
 from stream_er.errors import StoreError
+from stream_er.storage.sound_files import checksums_of, note_fresh_files, read_sound, write_sound
 
 logger = logging.getLogger(__name__)
 
@@ -96,6 +97,11 @@ def open_for_writing(directory: Path, create: bool) -> Rdict:
         raise StoreError(f"cannot open the store {directory}: {error}") from error
 
 
+def close_after_writing(db: Rdict, directory: Path, opened_at: float) -> None:
+    db.close()
+    note_fresh_files(directory / _FOLDER, opened_at)
+
+
 def open_for_reading(directory: Path) -> Rdict:
     """The store at one commit. It takes no lock, and another process may be writing.
 
@@ -120,14 +126,18 @@ def open_for_reading(directory: Path) -> Rdict:
 
 
 def _read_every_block(directory: Path) -> None:
-    """RocksDB tests a block's checksum only when it reads it."""
-    db = open_for_reading(directory)
+    """Unless every file is known to be sound."""
+    db, path = open_for_reading(directory), directory / _FOLDER
+    checksums = checksums_of(path / Path(file["name"]).name for file in db.live_files())
+    if checksums.items() <= read_sound(path).items():
+        return
     with reading(directory):
         cursor = db.iter()
         cursor.seek_to_first()
         while cursor.valid():
             cursor.next()
         cursor.status()
+    write_sound(path, checksums)
 
 
 def _open_whole(directory: Path) -> Rdict:

@@ -1,10 +1,8 @@
 """Where the search index lies. It holds the records' words, so a purge removes it."""
 
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
-from stream_er.errors import StoreError
+from stream_er.storage.derived import remove_folder
 
 
 def search_folder(directory: Path) -> Path:
@@ -12,14 +10,4 @@ def search_folder(directory: Path) -> Path:
 
 
 def remove_search_folder(directory: Path) -> None:
-    """It is renamed first, so that a process which is writing to it can add no more files."""
-    folder = search_folder(directory)
-    doomed = folder.with_suffix(".removed")
-    try:
-        with suppress(FileNotFoundError):  # a crash may have left one
-            shutil.rmtree(doomed)
-        with suppress(FileNotFoundError):
-            folder.rename(doomed)
-            shutil.rmtree(doomed)
-    except OSError as error:
-        raise StoreError(f"cannot remove the search index {folder}: {error}") from error
+    remove_folder(search_folder(directory))

@@ -14,7 +14,7 @@
     n part              pairs that the rematch under way has scored
 
 A serial number is given to each version of a record, in order of arrival. The LSH tables are a
-function of the records and the model, and are filled again from them when a store is opened.
+function of the records and the model, and are no part of it: see `engine.saved`.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ from stream_er.storage import Store
 RECORDS, PAIRS, JUDGEMENTS, SUCCESSORS, REMATCHED = b"r", b"p", b"j", b"s", b"n"
 HOLDS, MOVES, MOVES_BY_ENTITY, MENTIONS, DECISION_PARTS = b"k", b"m", b"e", b"i", b"d"
 PART_BYTES = 512 * 1024  # so that each value fits a Kafka message
-_HEADER, _BUNDLES = b"h", b"b"
+HEADER, _BUNDLES = b"h", b"b"
 _NUMBER_BYTES = 8
 NUMBERED = np.dtype([("prefix", "S1"), ("number", f">u{_NUMBER_BYTES}")])
 
@@ -119,14 +119,14 @@ def all_numbered(prefix: bytes, numbers: Array) -> list[bytes]:
 
 
 def read_header(store: Store) -> StoreHeader | None:
-    data = store.get(_HEADER)
+    data = store.get(HEADER)
     return None if data is None else msgspec.msgpack.decode(data, type=StoreHeader)
 
 
 def write_header(store: Store, header: StoreHeader) -> None:
     data = encode(header)
-    if data != store.get(_HEADER):
-        store.staged[_HEADER] = data
+    if data != store.get(HEADER):
+        store.staged[HEADER] = data
 
 
 def pack_record(record: Record | PackedRecord, at: float) -> bytes:

@@ -4,7 +4,8 @@ Writes are staged, and reach the disk together on `commit`. In between, the Kafk
 them to its changelog. What the keys mean is in `stream_er.storage.state`.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -13,8 +14,16 @@ from typing import Self
 import rocksdict
 
 from stream_er.errors import StoreError
+from stream_er.storage.derived import remove_folder
+from stream_er.storage.journal import Journal, Position, tables_folder
 from stream_er.storage.owner import forget_owner
-from stream_er.storage.rocksdb import CommitMark, open_for_reading, open_for_writing, reading
+from stream_er.storage.rocksdb import (
+    CommitMark,
+    close_after_writing,
+    open_for_reading,
+    open_for_writing,
+    reading,
+)
 from stream_er.storage.search_folder import remove_search_folder
 
 STORE_FORMAT = 1
@@ -37,11 +46,14 @@ class Store:
     def __init__(self, directory: Path, *, create: bool = True) -> None:
         self.directory = directory
         self.staged: dict[bytes, bytes | None] = {}  # None deletes the key
+        self._opened_at = time.time()
         self._db = open_for_writing(directory, create)
         self._committed = self._db.latest_sequence_number()
+        self.journal = Journal(directory)
         try:
             self._refuse_newer()
             forget_owner(directory)
+            self.journal.mend()
             if self.get(FORMAT_KEY) is None:
                 self.staged[FORMAT_KEY] = b"%d" % STORE_FORMAT
                 self.commit()
@@ -88,6 +100,7 @@ class Store:
                 batch.delete(key)
             else:
                 batch.put(key, value)
+        self.journal.note(self._db.latest_sequence_number(), self.staged)
         durably = rocksdict.WriteOptions()
         durably.sync = True
         try:
@@ -97,9 +110,20 @@ class Store:
         self.staged = {}
         self._mark()
 
+    def position(self, witnesses: Iterable[bytes]) -> Position:
+        """After the last commit, with the values that these keys then had."""
+        items = {key: self._db.get(key) for key in witnesses}
+        return Position.of(self._db.latest_sequence_number(), items)
+
+    def keys_since(self, start: Position) -> bytes | None:
+        """The numbered keys that commits have written since, if the journal knows them all."""
+        found = self.journal.between(start, self._db.latest_sequence_number())
+        return found[1] if found and found[0] == self.position(found[0].witnesses) else None
+
     def purge(self) -> None:
         """Rewrite the files, so that deleted and replaced values are in none of them."""
         remove_search_folder(self.directory)
+        remove_folder(tables_folder(self.directory))
         failure = f"cannot purge the store {self.directory}, so deleted values are still on disk"
         everything = rocksdict.CompactOptions()
         everything.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())
@@ -118,7 +142,7 @@ class Store:
         # After a failed write RocksDB raises that error again. Every commit is on disk already.
         with suppress(Exception):
             self._mark()
-            self._db.close()
+            close_after_writing(self._db, self.directory, self._opened_at)
 
     def __enter__(self) -> Self:
         return self
@@ -145,10 +169,14 @@ class FrozenStore(Store):
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self.staged = {}
+        self.staged, self.journal = {}, Journal(directory)
         self._db = open_for_reading(directory)
         with reading(directory):
             self._refuse_newer()
+
+    def close(self) -> None:
+        with suppress(Exception):
+            self._db.close()
 
     def _mark(self) -> None:
         pass

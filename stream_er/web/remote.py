@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from stream_er import training
 from stream_er.engine.events import Event, RefusalEvent
 from stream_er.engine.log import Decision, DeleteMany, Entry, Judge, Propose, Switch
+from stream_er.engine.saved import without_saving
 from stream_er.errors import ContradictionError, InputError, StoreError, UnknownRecordError
 from stream_er.library import Deduplicator
 from stream_er.matching import Model
@@ -26,7 +27,7 @@ class RemoteStore(Deduplicator):
 
     def __init__(self, service: ServiceClient, copy: Path, settings: Settings) -> None:
         self._service = service
-        super().__init__(copy, settings, create=False)
+        super().__init__(copy, without_saving(settings), create=False)
 
     def entity(self, key_or_id: Key | str) -> lookup.Entity:
         """From the service, since an id that the copy gave out may there be another entity's."""

@@ -224,7 +224,7 @@ def retire(entity, successor):
 
 
 def judge_behind_its_back(store):
-    judgement = Judgement(RECORDS[0].key, RECORDS[99].key, "match")
+    judgement = state.StoredJudgement(RECORDS[0].key, RECORDS[99].key, "match")
     store.staged[state.judgement_key(judgement)] = state.encode(judgement)
 
 

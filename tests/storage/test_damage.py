@@ -9,7 +9,7 @@ import pytest
 
 from stream_er.errors import StoreError
 from stream_er.queries.consistency import check
-from stream_er.storage import Store, backups
+from stream_er.storage import Store, backups, rocksdb
 
 COMMITS = 100
 
@@ -103,6 +103,17 @@ def test_damage_is_refused_and_left_untouched(copy, name):
     state, pattern, spoil = DAMAGE[name]
     directory = copy(state)
     spoil(largest(directory, pattern))
+    assert_refused(directory)
+
+
+def test_files_known_to_be_sound_are_not_read_key_by_key(originals, tmp_path, monkeypatch):
+    directory = shutil.copytree(originals / "closed", tmp_path / "store")
+    readings, write = [], rocksdb.write_sound
+    monkeypatch.setattr(rocksdb, "write_sound", lambda *given: readings.append(write(*given)))
+    assert (count(directory), len(readings)) == (COMMITS, 0)
+    (directory / "rocksdb" / "SOUND").write_bytes(b"{")
+    assert (count(directory), count(directory), len(readings)) == (COMMITS, COMMITS, 1)
+    edited(lambda data: flip(data, 4500))(largest(directory, "*.sst"))
     assert_refused(directory)
 
 

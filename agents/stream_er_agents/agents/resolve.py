@@ -129,6 +129,15 @@ class LogResolver:
     def forget_alerts(self, event_ids: Sequence[int]) -> None:
         self._sent_alerts += event_ids
 
+    async def purge(self) -> None:
+        async with self.between_batches():
+            for step in (
+                self._replica.purge,
+                self._driver.after_purge,
+                self._driver.engine.warm_up,
+            ):
+                await self._thread.run(step)
+
     async def halt(self) -> None:
         """Returns between two batches, and lets no other begin."""
         await self._turn.acquire()

@@ -37,8 +37,7 @@ def add_resolver_timers(
 
     async def purge() -> None:
         if replica.purge_is_due():
-            async with resolver.between_batches():
-                await context.threads.store.run(replica.purge)
+            await resolver.purge()
 
     async def close_segments() -> None:
         async with resolver.between_batches():  # the producer has one transaction at a time

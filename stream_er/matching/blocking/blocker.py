@@ -11,6 +11,7 @@ from stream_er.matching.blocking.keys import with_exact_keys
 from stream_er.matching.blocking.probing import FILE, PROBE, empty_shortlists, visit_in_turn
 from stream_er.matching.blocking.ranking import rank
 from stream_er.matching.blocking.reach import WHOLE, Reach
+from stream_er.storage.array_file import ArrayFile
 
 
 class Blocker:
@@ -51,6 +52,23 @@ class Blocker:
         candidates = rank(encoded, self._gram_rarity, rows, shortlists, *self._grams)
         lines, places = np.nonzero(candidates >= 0)
         return lines, candidates[lines, places]
+
+    def to_save(self) -> dict[str, Array]:
+        """Without the empty buckets, whose keys are hashes of words that may have been deleted."""
+        buckets = self._tables.buckets
+        if np.count_nonzero(buckets["key"]) > np.count_nonzero(buckets["size"]):
+            self._tables = tables.rehashed(self._tables, len(buckets))
+        used = self._tables.counts[tables.POSTINGS_USED]
+        kept = self._tables._replace(postings=self._tables.postings[:used])
+        return {f"matcher.{name}": array for name, array in kept._asdict().items()}
+
+    def load(self, file: ArrayFile) -> None:
+        self._tables = tables.Tables(
+            file.exactly("matcher.buckets", tables.BUCKET),
+            file.with_room("matcher.postings", np.int32),
+            file.exactly("matcher.counts", np.int64),
+            file.exactly("matcher.spare", np.int64),
+        )
 
     def _keys(self, encoded: Encoded, rows: Array, salts: Array) -> Array:
         band_keys = self._bands.keys(encoded, rows, self._gram_rarity, self._grams[0])

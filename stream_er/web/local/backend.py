@@ -13,6 +13,7 @@ from stream_er.engine import Driver, View
 from stream_er.engine.driver import refusal_among
 from stream_er.engine.events import Event
 from stream_er.engine.log import Decision, Delete, Entry, Judge, Propose, Put, Rematch, Switch
+from stream_er.engine.table_keeper import keep_tables
 from stream_er.errors import ContradictionError, StoreError, StreamErError, UnknownRecordError
 from stream_er.records import Record, RecordKey, Rules
 from stream_er.settings import Settings
@@ -63,6 +64,7 @@ class LocalBackend(Backend):
         """The background work, until it is cancelled."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_learning())
+            tasks.create_task(keep_tables(self._store, self.settings, self._in_thread))
             for work in (self._keep_matching, self._keep_training, self._keep_checking):
                 tasks.create_task(work())
 
