@@ -7,6 +7,7 @@ cora.opaque is another shape of its set.
 """
 
 import argparse
+import csv
 import json
 import random
 import re
@@ -19,17 +20,20 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from click.testing import CliRunner
+from msgspec import structs
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from stream_er import Deduplicator
+from stream_er.cli import main as stream_er_command
 from stream_er.engine.engine import load_kernels
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
 from stream_er.evaluation.pairwise import Quality, pairwise_quality
 from stream_er.matching import Model
 from stream_er.matching.candidates import Candidates
-from stream_er.records import Judgement
+from stream_er.records import Judgement, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings
 from stream_er.training.sources import Library
 from stream_er.training.starter import fit_starter
@@ -83,21 +87,52 @@ def blocking_recall(store: Deduplicator, target: LabelledSet) -> float:
     return pairwise_quality(target, connected_components(links)[1].tolist()).recall
 
 
-def answer_questions(store: Deduplicator, target: LabelledSet, count: int, wrong: float) -> dict:
+def answer_questions(store: Deduplicator, count: int, label_of) -> None:
+    pairs = [(question.left.key, question.right.key) for question in store.questions(count)]
+    store.judge_all(Judgement(*pair, label_of(*pair)) for pair in pairs)
+    store.train()
+
+
+def answer_in_a_sheet(state: Path, count: int, label_of) -> None:
+    """The same, through `review export`, `review import` and `train`."""
+
+    def run(*arguments: object) -> None:
+        line = [*map(str, arguments), "--state", str(state)]
+        CliRunner().invoke(stream_er_command, line, catch_exceptions=False)
+
+    with tempfile.TemporaryDirectory() as folder:
+        sheet = Path(folder, "questions.csv")
+        run("review", "export", "--count", count, "--out", sheet)
+        with sheet.open(newline="", encoding="utf-8-sig") as file:
+            header, *rows = (row[:4] for row in csv.reader(file))
+        lines = [[*row, label_of(RecordKey(*row[:2]), RecordKey(*row[2:]))] for row in rows]
+        with sheet.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([[*header, "label"], *lines])
+        run("review", "import", sheet)
+    run("train")
+
+
+def learning_curve(
+    state: Path, settings: Settings, target: LabelledSet, count: int, wrong: float = 0
+) -> dict:
     """F1 after each round, as the truth answers. The share `wrong` of its answers are flipped."""
     entity = dict(zip((record.key for record in target.records), target.entities, strict=True))
     dice, curve, asked = random.Random(0), {}, 0
+
+    def label_of(a: RecordKey, b: RecordKey) -> str:
+        return "match" if (entity[a] == entity[b]) != (dice.random() < wrong) else "distinct"
+
+    # A store keeps its model, but the commands would not know the other settings.
+    uses_commands = structs.replace(settings, model=ModelSettings()) == Settings()
     for total in [*(n for n in ROUNDS if n < count), count]:
-        pairs = [(q.left.key, q.right.key) for q in store.questions(total - asked)]
-        is_match = [(entity[a] == entity[b]) != (dice.random() < wrong) for a, b in pairs]
-        store.judge_all(
-            Judgement(a, b, "match" if same else "distinct")
-            for (a, b), same in zip(pairs, is_match, strict=True)
-        )
-        store.train()
-        asked, curve[total] = total, quality_of(store, target).f1
-        if total in (20, count):
-            curve[f"{total} unanswered"] = f1_without_answers(store, target)
+        if uses_commands:
+            answer_in_a_sheet(state, total - asked, label_of)
+        with Deduplicator(state, settings) as store:
+            if not uses_commands:
+                answer_questions(store, total - asked, label_of)
+            asked, curve[total] = total, quality_of(store, target).f1
+            if total in (20, count):
+                curve[f"{total} unanswered"] = f1_without_answers(store, target)
     return curve
 
 
@@ -129,7 +164,8 @@ def measure(
             "speed": speed,
         }
         if answers:
-            return figures | answer_questions(store, target, answers, wrong)
+            store.close()
+            return figures | learning_curve(Path(folder), settings, target, answers, wrong)
         return figures | {"blocking": blocking_recall(store, target)}
 
 

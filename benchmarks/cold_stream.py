@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.accuracy import answer_questions, held_out, quality_of, starter_settings
+from benchmarks.accuracy import held_out, learning_curve, quality_of, starter_settings
 from scripts import broker
 from stream_er import Deduplicator
 from stream_er.evaluation.labelled import LabelledSet, read_labelled_set
@@ -24,11 +24,13 @@ PARTS, PAUSE_SECONDS = 20, 1.5
 def in_a_file(
     target: LabelledSet, settings: Settings, answers: int
 ) -> tuple[float, list[Judgement]]:
-    with tempfile.TemporaryDirectory() as folder, Deduplicator(folder, settings) as store:
-        store.add(target.records, rules=target.rules)
+    with tempfile.TemporaryDirectory() as folder:
+        with Deduplicator(folder, settings) as store:
+            store.add(target.records, rules=target.rules)
         if answers:
-            answer_questions(store, target, answers, wrong=0)
-        return quality_of(store, target).f1, store.judgements()
+            learning_curve(Path(folder), settings, target, answers)
+        with Deduplicator(folder, settings) as store:
+            return quality_of(store, target).f1, store.judgements()
 
 
 def stream(

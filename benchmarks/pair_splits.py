@@ -53,7 +53,7 @@ def test_f1(folder: Path, starter: Model) -> float:
     ]
     records = random.Random(0).sample(list(known.values()), len(known))
     # No label counts as new, since there is no predecessor to check against.
-    model, _ = adapt(starter, records, judgements, Lessons(rules=RULES), [False] * len(judgements))
+    model = adapt(starter, records, judgements, Lessons(rules=RULES), [False] * len(judgements))
     lefts, rights, truth = zip(*read_pairs(folder / "pairs_test.csv", known), strict=True)
     scored = Matcher(model, RULES).score_records(lefts, rights)
     return f1_score(np.array(truth), scored["score"] >= 0)

@@ -15,6 +15,8 @@ def profiled(
 ) -> tuple[Encoder, Dataset, Classifier]:
     """The classifier is the starter's networks, with this table's profile."""
     encoder, encoded = Encoder.adapt_and_encode(shuffled, {})
-    found = survey(shuffled, encoder, encoded, starter.bands, rules, len(shuffled))
+    found = survey(
+        shuffled, encoder, encoded, starter.bands, rules, len(shuffled), starter.preliminary
+    )
     dataset = Dataset(shuffled, found.candidates, rules, probes)
     return found.encoder, dataset, Classifier.of(starter.transfer, found.profile)

@@ -67,3 +67,24 @@ def test_a_whole_name_and_an_email_find_a_record_that_has_the_name_in_parts(tmp_
             hits = store.search({"name": name, "email": record.values["email"]})
             scores += [hit.score for hit in hits if hit.record == record]
     assert sum(score > 0.7 for score in scores) >= 18
+
+
+def test_a_new_whole_name_scores_as_its_parts_do(tmp_path):
+    """Read as plain text, it would let a housemate pass for the stored person."""
+    records = [record for record, _ in people(400, 5, noise=0)]
+    with Deduplicator(tmp_path) as store:
+        store.add(records)
+
+        def scores(rows):
+            asked = [Record(RecordKey("web", "1"), row) for row in rows]
+            return store.view.score_records(asked, [records[0]] * len(rows))["score"].tolist()
+
+        values = records[0].values
+        home, surname = {"street": values["street"], "phone": values["phone"]}, values["surname"]
+        for given in (values["first_name"], "Thaddeus"):
+            spellings = [
+                {"first_name": given, "surname": surname},
+                {"name": f"Dr {given} {surname}"},
+                {"Full name": f"{surname.upper()}, {given}"},
+            ]
+            assert len(set(scores([home | name for name in spellings]))) == 1

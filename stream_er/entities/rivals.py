@@ -13,7 +13,10 @@ from stream_er.entities.graph import NONE, SCORE_SCALE, THRESHOLD, Graph, next_p
 from stream_er.kernels import Array, kernel, leaf
 
 RIVAL_FEATURES = 6
-OWN_SCORE = 1  # its place among them. It and those after it, but for the last, may only help.
+OWN_SCORE, BEHIND, CLOSE, AHEAD = range(1, 5)  # the places of those that may only help
+CLOSE_MARGIN, CLEAR_MARGIN = 0.5, 3.0
+# A model keeps a line of weights for each of these overlaps, and one for the level of the scores.
+OVERLAPS = (0.0, 0.05, 0.4, 1.0)  # see `training.rivals`
 NO_RIVAL = -10.0  # log-odds
 _MAX_SCORE = 30_000.0  # a score has 16 bits, and the threshold takes up to 2,000 more
 
@@ -78,7 +81,8 @@ def _features(
 ) -> tuple[float, float, float, float, float, float]:
     """`is_mutual` says that both sources are unique, so that each record had rivals to beat."""
     margin = own - rival
-    behind, close, ahead = min(margin, 0.0), max(-0.5, min(margin, 0.5)), max(0.0, min(margin, 3.0))
+    behind, ahead = min(margin, 0.0), max(0.0, min(margin, CLEAR_MARGIN))
+    close = max(-CLOSE_MARGIN, min(margin, CLOSE_MARGIN))
     return 1.0, own, behind, close, ahead, 1.0 * is_mutual
 
 

@@ -8,7 +8,7 @@ from stream_er.encoding.columns import GENERAL_SLOTS, IDLE, MAX_FIELDS
 from stream_er.encoding.embedding import SUBWORD_BUCKETS
 from stream_er.encoding.grams import GRAM_COUNT
 from stream_er.encoding.layout import DIMENSIONS
-from stream_er.entities.rivals import RIVAL_FEATURES
+from stream_er.entities.rivals import OVERLAPS, RIVAL_FEATURES
 from stream_er.errors import ModelError
 from stream_er.kernels import Array
 from stream_er.matching.blocking import Bands
@@ -22,7 +22,6 @@ from stream_er.settings.sections import MAX_BANDS, MAX_ROWS, MAX_WIDTH, MIN_WIDT
 if TYPE_CHECKING:
     from stream_er.matching.model import Model
 
-OVERLAPS = (0.0, 0.05, 0.4, 1.0)  # for each, a model keeps a line of the second stage's weights
 _MAX_NETWORKS = 8  # bounds the cost of a pair
 
 
@@ -53,12 +52,13 @@ def check_arrays(model: "Model") -> None:
         "bands": _are_bands(model.bands),
         "classifier": _are_networks(classifier.networks)
         and _are_networks(model.transfer)
+        and _are_networks((model.preliminary,))
         and _is(classifier.head, "f8", inputs)
         and _is(model.prior_head, "f8", inputs),
         "ensemble": not classifier.ensemble or _is_ensemble(classifier.ensemble, inputs),
         "rival weights": _is(model.rival_weights, "f8", RIVAL_FEATURES)
         and _is(model.prior_rival_weights, "f8", RIVAL_FEATURES)
-        and _is(model.transfer_rival_weights, "f8", len(OVERLAPS), RIVAL_FEATURES),
+        and _is(model.transfer_rival_weights, "f8", len(OVERLAPS) + 1, RIVAL_FEATURES),
     }
     for part, is_sound in parts.items():
         if not is_sound:

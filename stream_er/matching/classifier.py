@@ -28,7 +28,9 @@ CONSTANT, VERDICT, RECORDS, FIELDS = 0, 1, 2, 2 + len(RECORD_FEATURES)
 AGREEMENT, SIMILARITY, FIELD_INPUTS = LEVELS, LEVELS + 1, LEVELS + 2
 
 _HOPELESS = -8  # log-odds from the first network, below which the others are spared the work
-_CAUTION = 0.2  # the say of the least convinced network, against that of their mean
+# Equal records that say several times what would single one out match, however strange the table.
+_RICH, _COPY = 1.6, 4
+_CAUTION = 0.1  # the say of the least convinced network, against that of their mean
 
 
 def plain_head(field_count: int) -> Array:
@@ -36,6 +38,16 @@ def plain_head(field_count: int) -> Array:
     head = np.zeros(FIELDS + field_count * FIELD_INPUTS)
     head[VERDICT] = 1
     return head
+
+
+def _are_rich_copies(records: Array) -> Array:
+    is_equal = np.minimum(records["least_similarity"], records["word_coverage"]) > 0.999
+    return np.asarray(is_equal & (records["information"] > _RICH))
+
+
+def verdicts_of(opinions: Array) -> Array:
+    """Networks that agree on familiar pairs differ on strange ones, which go to review."""
+    return (1 - _CAUTION) * opinions.mean(axis=0) + _CAUTION * opinions.min(axis=0)
 
 
 @dataclass(frozen=True)
@@ -64,12 +76,12 @@ class Classifier:
         open_pairs = np.flatnonzero(opinions[0] > _HOPELESS)
         for line, reader in enumerate(others, 1):
             opinions[line, open_pairs] = reader.log_odds(compared, open_pairs)
+        is_copy = _are_rich_copies(compared.records)
+        opinions[:, is_copy] = opinions[:, is_copy].clip(_COPY)
         return opinions
 
     def verdicts(self, compared: Comparisons) -> Array:
-        """Networks that agree on familiar pairs differ on strange ones, which go to review."""
-        opinions = self.opinions(compared)
-        return (1 - _CAUTION) * opinions.mean(axis=0) + _CAUTION * opinions.min(axis=0)
+        return verdicts_of(self.opinions(compared))
 
     def head_inputs(self, compared: Comparisons) -> Array:
         inputs = np.zeros((compared.pair_count, len(self.head)), np.float32)

@@ -39,7 +39,8 @@ class Model:
     prior_rival_weights: Array
     # Learned from the sources. Each adaptation starts from these.
     transfer: tuple[Network, ...]
-    transfer_rival_weights: Array  # by overlap; see `training.rivals`
+    transfer_rival_weights: Array  # by overlap and level; see `training.rivals`
+    preliminary: Network  # its scores are measured for the profile
     feature_version: int = FEATURE_VERSION
 
     @classmethod

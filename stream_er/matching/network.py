@@ -23,7 +23,7 @@ from stream_er.matching.comparison.features import (
     Comparisons,
     as_matrix,
 )
-from stream_er.matching.profile import ROLE_INPUTS, TABLE_MEASURES, Profile
+from stream_er.matching.profile import IS_IDLE, ROLE_INPUTS, TABLE_MEASURES, Profile
 
 # The widths of the layers. Those that run for each pair are multiples of `kernels.LANES`.
 ROLE, TABLE, FIELD, CHANNELS, PAIR, LAST = 48, 16, 32, 16, 48, 16
@@ -49,6 +49,11 @@ def with_ones(inputs: Array) -> Array:
     return np.hstack([inputs, np.ones((len(inputs), 1), inputs.dtype)])
 
 
+def gates_of(roles: Array, role_inputs: Array) -> Array:
+    """From 0 to 2, by the role layers' output. An idle field's are shut."""
+    return (1 + np.tanh(roles[:, -CHANNELS:] / 2)) * (role_inputs[:, [IS_IDLE]] == 0)
+
+
 class _Layers(NamedTuple):
     """A network for one table, with the profile's part worked out."""
 
@@ -65,17 +70,21 @@ class _Layers(NamedTuple):
 class Network:
     weights: dict[str, Array]  # as in `SHAPES`
 
+    def shifted(self, log_odds: float) -> "Network":
+        """The network that gives this much more for every pair."""
+        last = self.weights["table_2"].copy()
+        last[-1, -1] += log_odds
+        return Network(self.weights | {"table_2": last})
+
     def for_table(self, profile: Profile) -> "Reader":
         def two_layers(name: str, inputs: Array) -> Array:
             # In double precision, so that how a machine's BLAS rounds is lost in the cast below.
             hidden = with_ones(inputs.astype(float)) @ self.weights[f"{name}_1"]
             return with_ones(hidden.clip(0)) @ self.weights[f"{name}_2"]
 
-        roles, table = (
-            two_layers("role", profile.role_inputs()),
-            two_layers("table", profile.table[None]),
-        )
-        roles[:, -CHANNELS:] = 1 + np.tanh(roles[:, -CHANNELS:] / 2)
+        inputs = profile.role_inputs()
+        roles, table = two_layers("role", inputs), two_layers("table", profile.table[None])
+        roles[:, -CHANNELS:] = gates_of(roles, inputs)
         rest = (self.weights[name] for name in _Layers._fields[2:])
         return Reader(_Layers(roles.astype(np.float32), table[0].astype(np.float32), *rest))
 

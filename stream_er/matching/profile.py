@@ -3,11 +3,12 @@
 One similarity means different things in different tables. A code that is one digit off is a slip
 where near misses are rare, and the next item where they are not. So the classifier reads each
 field's features beside that field's profile, and has learned across many tables how to weigh them.
-`training.profiling` measures it. It depends on no score, so no mistake can confirm itself.
+`training.profiling` measures it. No score of the serving model enters it, so none confirms itself.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from stream_er.kernels import Array
 from stream_er.values import Kind
 from stream_er.values.headers import TOPICS
 
+BEST_SCORE_BOUNDS = (-8, -6, -4, -2, 0, 2, 4)  # log-odds
 # Shares of records are on a logarithmic scale, and their names end in `_rate`.
 FIELD_MEASURES = (
     "is_measured",
@@ -55,6 +57,12 @@ FIELD_MEASURES = (
     "equal_others",
     "near_rate",
     "near_others",
+    # Among pairs to which a preliminary network gives a fair chance, and a small one.
+    *(
+        f"{group}_{measure}"
+        for group in ("likely", "doubtful")
+        for measure in ("equal", "similarity", "unlike", "substituted", "numbers_differ")
+    ),
 )
 TABLE_MEASURES = (
     "is_measured",
@@ -83,7 +91,13 @@ TABLE_MEASURES = (
     "other_vague_rate",
     "other_alike_rate",
     "other_close_rate",
+    # By that network's scores: records by their best, how many partners they have from each
+    # score on, and how far the best leads the next.
+    *(f"best_from_{bound}_rate" for bound in BEST_SCORE_BOUNDS),
+    *(f"{group}_partners" for group in ("doubtful", "likely", "sure")),
+    *(f"{group}_lead" for group in ("unlikely", "doubtful", "likely")),
 )
+IS_IDLE = len(Kind) + len(TOPICS) + FIELD_MEASURES.index("is_idle")  # among the role inputs
 ROLE_INPUTS = len(Kind) + len(TOPICS) + len(FIELD_MEASURES) + len(TABLE_MEASURES)
 
 
@@ -98,6 +112,24 @@ class Profile:
         slots = np.array([general_slot(field) for field in columns.fields], np.uint8)
         fields = np.zeros((len(slots), len(FIELD_MEASURES)), np.float32)
         return cls(slots, fields, np.zeros(len(TABLE_MEASURES), np.float32))
+
+    @property
+    def is_unmeasured(self) -> bool:
+        return not self.table.any()
+
+    @property
+    def record_count(self) -> float:
+        """Of the table, roughly."""
+        return 10 ** (float(self.table[TABLE_MEASURES.index("size")]) + 3)
+
+    def with_measures(self, fields: Mapping[str, Array], table: Mapping[str, Any]) -> Self:
+        """These, by name, in place of its own."""
+        profile = replace(self, fields=self.fields.copy(), table=self.table.copy())
+        for name, column in fields.items():
+            profile.fields[:, FIELD_MEASURES.index(name)] = column
+        for name, number in table.items():
+            profile.table[TABLE_MEASURES.index(name)] = number
+        return profile
 
     def role_inputs(self) -> Array:
         """A line for every slot: its kind, its topic, its measures and the table's."""

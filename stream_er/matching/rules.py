@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from stream_er.kernels import Array
 from stream_er.records import Record, Rules
 from stream_er.values import Field, Kind, Schema, normalise
+from stream_er.values.field import NAME_PARTS
 from stream_er.values.fillers import FILLERS
 from stream_er.values.headers import header_key, read_header
 from stream_er.values.kinds import DATE_KINDS
@@ -87,7 +88,8 @@ class RuleReader:
         fields = {c: schema.field("", c) for c in (read_as(rules, c) for c in rules.match_on)}
         kept = {c: Field(f.name, Kind.CODE) for c, f in fields.items() if f.kind is Kind.IGNORED}
         self.schema = replace(schema, columns=schema.columns | kept) if kept else schema
-        self.matched_fields = len({field.name for field in fields.values()})
+        split = (NAME_PARTS if field.is_split_name else [field] for field in fields.values())
+        self.matched_fields = len({part.name for parts in split for part in parts})
 
     def compared(self, records: Sequence[Record]) -> Sequence[Record]:
         """The records with only the columns that are evidence, under the names they are read as."""

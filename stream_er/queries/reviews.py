@@ -17,8 +17,8 @@ from stream_er.matching.kept import usable
 from stream_er.matching.profile import Profile
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.training.answers import Learner, Posterior
-from stream_er.training.dataset import Dataset, pair_codes
-from stream_er.training.questions import choose_questions
+from stream_er.training.dataset import Dataset
+from stream_er.training.questions import Placement, choose_questions
 
 Pair = tuple[RecordKey, RecordKey]
 
@@ -68,7 +68,8 @@ class ActiveLearner:
         rows = sample.present_rows(view)
         a, b = rows[dataset.rows], rows[dataset.partners]
         entities = np.append(view.entities[: view.matched_rows], 0)
-        groups = pair_codes(entities[a], entities[b])
+        placement = Placement.of(entities[a], entities[b], judged, entities)
+        groups = placement.groups
         is_open = (
             (a >= 0)
             & (b >= 0)
@@ -79,7 +80,7 @@ class ActiveLearner:
         passed = sample.find_keys(skipped)
         is_open[judged] = is_open[passed[passed >= 0]] = False
         asked = len(judgements) + len(skipped)
-        chosen = choose_questions(posterior, np.flatnonzero(is_open), groups, count, asked)
+        chosen = choose_questions(posterior, np.flatnonzero(is_open), placement, count, asked)
         scores = [
             probability(round(score * SCORE_SCALE))
             for score in posterior.scores[chosen].clip(-25, 25)

@@ -45,8 +45,8 @@ def adapt(
     judgements: Sequence[Judgement],
     lessons: Lessons,
     unseen: Sequence[bool] | None = None,
-) -> tuple[Model, bool]:
-    """The next model, and whether it has earned its place.
+) -> Model:
+    """The next model. Its provenance says how it did on the labels.
 
     Of `current` it keeps only what was learned from the sources, so mistakes do not build up.
     `unseen` says which judgements `current` has not learned from. By default, all.
@@ -66,7 +66,7 @@ def adapt(
     model = replace(
         model, prior_head=model.classifier.head, prior_rival_weights=model.rival_weights
     )
-    is_earned, check, posterior = True, None, None
+    check, posterior = None, None
     if judgements:
         learner = best_learner(dataset, *scoring)
         posterior = learner.fit(dataset.judged, dataset.labels[dataset.judged])
@@ -77,7 +77,6 @@ def adapt(
                 blind, pairs = sample.without_answers(inherited, ~is_fresh)
                 learner = type(learner)(pairs, blind.classifier, blind.rival_weights)
             check = compare_on_labels(learner, current, shuffled, rules, is_fresh)
-            is_earned = not check.is_worse
     if training.classifier == "ensemble":
         from stream_er.methods.ensemble.teaching import with_ensemble
 
@@ -91,7 +90,7 @@ def adapt(
         assessment=assess(dataset, *scoring, posterior),
         familiarity=familiarity(model.encoder, shuffled[:2000]),
     )
-    return replace(_scored_by(model, scoring), provenance=provenance), is_earned
+    return replace(_scored_by(model, scoring), provenance=provenance)
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,14 @@ class _Sample:
         rules, judgements = self.lessons.rules, self.judgements
         matches = [(j.left, j.right) for j in judgements if j.label == "match"]
         encoder, profile, candidates = survey(
-            self.shuffled, encoder, encoded, model.bands, rules, self.record_count, matches
+            self.shuffled,
+            encoder,
+            encoded,
+            model.bands,
+            rules,
+            self.record_count,
+            model.preliminary,
+            matches,
         )
         dataset = Dataset(self.shuffled, candidates, rules, PROBES, judgements)
         classifier = Classifier.of(model.transfer, profile)

@@ -3,6 +3,7 @@
 The answers alone are the data, and the verdict is the prior, so twenty of them can overturn it.
 How far to trust it is itself in doubt: each prior below is fitted, and counts by its evidence,
 which is the probability that it gave to the answers. So a few answers leave a sound model alone.
+The same goes for how often answers are wrong, so that a careless reviewer does not discredit it.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_er.entities.rivals import OWN_SCORE, RIVAL_FEATURES
+from stream_er.entities.rivals import (
+    AHEAD,
+    BEHIND,
+    CLEAR_MARGIN,
+    CLOSE,
+    CLOSE_MARGIN,
+    NO_RIVAL,
+    OWN_SCORE,
+    RIVAL_FEATURES,
+)
 from stream_er.kernels import Array
 from stream_er.matching.classifier import (
     CONSTANT,
@@ -41,10 +51,10 @@ PRIORS = (
 )
 # Standard deviations of the changes to the head, and to the second stage's weights.
 _CONSTANT, _VERDICT, _RECORDS, _FIELDS = 2.5, 0.4, 1.5, 3.0
-_RIVALS = np.array([2.0, 0, 0.6, 0.6, 0.6, 0])
+_RIVALS = np.array([1.0, 0, 0.3, 0.3, 0.3, 0])
 _WITH_RIVALS = 0.5  # scales the first four, since a change then also acts through the margins
-_MARGIN_SLOPE, _SAFE_MARGIN = 0.7, 3  # a smooth stand-in for the second stage's kinks
-_WRONG_ANSWERS = 0.02  # the share expected
+_RIVAL_ROUNDS, _KINK_SHARPNESS = 3, 3
+_SLIPS = {0.01: 0.8, 0.1: 0.2}  # shares of answers that are wrong, and the chance of each
 _BORDERLINE, _MIN_BORDERLINE = 4, 20  # log-odds and pairs, on which inputs are centred
 _MAX_STEPS, _TRUSTING_STEPS = 40, 5
 
@@ -87,20 +97,26 @@ class Learner:
             PRIORS[0],
         )
         scores, slopes = self._linearised(change)
-        # A change to the head moves the margins too, so the second stage needs a second round.
-        for _ in range((1 + self._has_rivals) * bool(len(pairs))):
+        # Margins are differences of verdicts, so they cannot do without those.
+        priors = [
+            p for p in PRIORS if len(pairs) >= p.min_answers and (p.trust or not self._has_rivals)
+        ]
+        # A change to the head moves the margins too, so the second stage needs more rounds.
+        for later in range((_RIVAL_ROUNDS if self._has_rivals else 1) * bool(len(pairs))):
             design = slopes[pairs].astype(float)
             offsets = scores[pairs] - design @ change
             fits = [
-                self._fit_under(prior, design, offsets, labels)
-                for prior in PRIORS
-                if len(pairs) >= prior.min_answers
+                self._fit_under(prior, slips, design, offsets, labels)
+                for prior in priors
+                for slips in _SLIPS
             ]
             evidence = np.array([fit.evidence for fit in fits])
             shares = np.exp(evidence - np.logaddexp.reduce(evidence))
-            change = shares @ np.array([fit.mean for fit in fits])
-            spreads = [f.covariance + np.outer(f.mean - change, f.mean - change) for f in fits]
-            covariance, prior = np.tensordot(shares, spreads, 1), PRIORS[int(shares.argmax())]
+            mean = shares @ np.array([fit.mean for fit in fits])
+            spreads = [f.covariance + np.outer(f.mean - mean, f.mean - mean) for f in fits]
+            covariance = np.tensordot(shares, spreads, 1)
+            prior = priors[int(shares.reshape(len(priors), -1).sum(axis=1).argmax())]
+            change = (change + mean) / 2 if later else mean  # or it may swing across a kink
             scores, slopes = self._linearised(change)
         head = self._head + self._basis @ change[:-RIVAL_FEATURES]
         return Posterior(head, self._rivals_after(change), prior.name, scores, slopes, covariance)
@@ -118,19 +134,36 @@ class Learner:
         rivals, weights = dataset.best_rivals(log_odds), self._rivals_after(change)
         features = dataset.rival_features(log_odds, rivals)
         if self._has_rivals:
-            margins = np.where(rivals >= 0, log_odds - log_odds[rivals], np.inf)
-            by_margin = (_MARGIN_SLOPE * probability(_SAFE_MARGIN - margins)).astype(np.float32)
+            margins = log_odds - np.append(log_odds, NO_RIVAL)[rivals]
+            by_margin = (_margin_slopes(margins, weights) * dataset.has_rivals).astype(np.float32)
             by_own = np.where(dataset.has_rivals, weights[OWN_SCORE], 1).astype(np.float32)
-            inputs = inputs * (by_own + by_margin)[:, None] - inputs[rivals] * by_margin[:, None]
+            by_rival = by_margin * (rivals >= 0)
+            inputs = inputs * (by_own + by_margin)[:, None] - inputs[rivals] * by_rival[:, None]
         scores = np.where(dataset.has_rivals, features @ weights, log_odds)
         return scores, np.hstack([inputs, features], dtype=np.float32)
 
-    def _fit_under(self, prior: Prior, design: Array, offsets: Array, labels: Array) -> "_Fit":
+    def _fit_under(
+        self, prior: Prior, slips: float, design: Array, offsets: Array, labels: Array
+    ) -> "_Fit":
         mean, deviations = np.zeros(len(self._deviations)), self._deviations * prior.width
         mean[VERDICT] = prior.trust - 1
-        fit = _laplace(design * deviations, offsets + design @ mean, 2.0 * labels - 1)
+        fit = _laplace(design * deviations, offsets + design @ mean, 2.0 * labels - 1, slips)
         covariance = fit.covariance * np.outer(deviations, deviations)
-        return _Fit(mean + fit.mean * deviations, covariance, fit.evidence + np.log(prior.chance))
+        evidence = fit.evidence + np.log(prior.chance * _SLIPS[slips])
+        return _Fit(mean + fit.mean * deviations, covariance, evidence)
+
+
+def _margin_slopes(margins: Array, weights: Array) -> Array:
+    """How the second stage's score moves with the margin, with its kinks rounded."""
+
+    def past(bound: float) -> Array:
+        return probability(_KINK_SHARPNESS * (margins - bound))
+
+    return (
+        weights[BEHIND] * (1 - past(0))
+        + weights[CLOSE] * (past(-CLOSE_MARGIN) - past(CLOSE_MARGIN))
+        + weights[AHEAD] * (past(0) - past(CLEAR_MARGIN))
+    )
 
 
 def _basis(inputs: Array, log_odds: Array, head: Array) -> tuple[Array, Array]:
@@ -163,7 +196,7 @@ class _Fit(NamedTuple):
     evidence: float  # its logarithm
 
 
-def _laplace(design: Array, offsets: Array, signs: Array) -> _Fit:
+def _laplace(design: Array, offsets: Array, signs: Array, wrong: float) -> _Fit:
     """The posterior under a standard normal prior, by damped Newton steps.
 
     An answer that the rest make very unlikely is taken for a slip, and counts for less. That
@@ -175,7 +208,7 @@ def _laplace(design: Array, offsets: Array, signs: Array) -> _Fit:
         return np.logaddexp(0, -signs * (design @ point + offsets))
 
     for step in range(_MAX_STEPS):
-        slips, before = _WRONG_ANSWERS * min(1, step / _TRUSTING_STEPS), losses(point)
+        slips, before = wrong * min(1, step / _TRUSTING_STEPS), losses(point)
         right = np.exp(-before)
         trust = 1 - slips / (slips + (1 - 2 * slips) * right + 1e-300)
         slope = point - design.T @ (trust * (1 - right) * signs)
@@ -186,6 +219,6 @@ def _laplace(design: Array, offsets: Array, signs: Array) -> _Fit:
         point = moved
         if step > _TRUSTING_STEPS and slope @ move < 1e-3:
             break
-    likelihood = np.log(_WRONG_ANSWERS + (1 - 2 * _WRONG_ANSWERS) * np.exp(-losses(point))).sum()
+    likelihood = np.log(wrong + (1 - 2 * wrong) * np.exp(-losses(point))).sum()
     evidence = likelihood - point @ point / 2 - np.linalg.slogdet(curvature)[1] / 2
     return _Fit(point, np.linalg.inv(curvature), evidence)

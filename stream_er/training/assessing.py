@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_er.kernels import Array
-from stream_er.matching.classifier import Classifier
+from stream_er.matching.classifier import Classifier, verdicts_of
 from stream_er.matching.provenance import Assessment
 from stream_er.training.answers import Posterior
 from stream_er.training.dataset import Dataset
@@ -33,7 +33,8 @@ def assess(
     stakes = sizes * (sizes - 1) / 2 / np.bincount(entity, minlength=1)[entity]
     random = np.random.default_rng(0)
     if posterior is None:
-        corrections = classifier.opinions(dataset.compared) - classifier.verdicts(dataset.compared)
+        opinions = classifier.opinions(dataset.compared)
+        corrections = opinions - verdicts_of(opinions)
         readings = np.array([dataset.scores(log_odds + c, rival_weights) for c in corrections])
     else:
         shifts = random.multivariate_normal(

@@ -21,6 +21,7 @@ from stream_er.matching.network import (
     SHAPES,
     SUM_LIMIT,
     Network,
+    gates_of,
     with_ones,
 )
 from stream_er.matching.profile import Profile
@@ -30,9 +31,8 @@ Weights = dict[str, Array]
 _BATCH = 768
 _WARM_UP = 0.1  # of the steps
 _DECAY, _PROFILE_DECAY = 0.02, 0.02
-_PROFILE_NOISE = (
-    0.25  # so that it cannot know a table by its profile, and recall that table's quirks
-)
+# So that it cannot know a table by its profile, and recall that table's quirks.
+_PROFILE_NOISE = 0.25
 # The sign that the weights from each input must keep, or 0 if they are free.
 _SIGNS = {
     name: np.array(signs, np.float32)[:, None]
@@ -150,7 +150,7 @@ def gradients(w: Weights, batch: Batch, labels: Array, factors: Array) -> tuple[
     role_hidden = with_ones(np.maximum(role_in @ w["role_1"], 0))
     table_hidden = with_ones(np.maximum(table_in @ w["table_1"], 0))
     role, table = role_hidden @ w["role_2"], table_hidden @ w["table_2"]
-    role_gates = 1 + np.tanh(role[:, -CHANNELS:] / 2)
+    role_gates = gates_of(role, batch.roles)
     gates = role_gates.take(batch.role_of, axis=0)
 
     def layer(inputs: Array, name: str, biases: Array) -> tuple[Array, Array]:

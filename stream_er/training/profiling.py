@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,17 @@ from stream_er.matching.blocking import Bands
 from stream_er.matching.candidates import Candidates, record_sources
 from stream_er.matching.comparison.features import Comparisons
 from stream_er.matching.comparison.spelling import is_given_name, nicknames
-from stream_er.matching.profile import FIELD_MEASURES, TABLE_MEASURES, Profile
+from stream_er.matching.network import Network
+from stream_er.matching.profile import Profile
 from stream_er.records import Record, RecordKey, Rules
+from stream_er.training import score_measures
 from stream_er.values import Kind
 from stream_er.values.headers import TOPICS, topic_of
 from stream_er.values.kinds import PERSON_KINDS
 
 _PROBES = 3000
 _MEASURED_RECORDS = 20_000
+_LARGEST_SIZE = 100_000  # records; the networks have learned from no larger table
 _KNOWN_OTHER_PROBES = 500
 _SURE_EVIDENCE = 1.2  # in rarity; chance seldom gives as much
 _RICH = 3  # rarity in a value
@@ -47,10 +51,12 @@ def survey(
     bands: Bands,
     rules: Rules,
     record_count: int,
+    preliminary: Network | None,
     matches: Sequence[tuple[RecordKey, RecordKey]] = (),
 ) -> Surveyed:
     """`shuffled` is a sample of a table of `record_count` records, and `encoded` their arrays.
 
+    With no `preliminary` network, the measures that need its scores stay 0.
     `matches`, which people have confirmed, outrank the table in saying which fields are idle.
     """
     sources = record_sources(shuffled)
@@ -72,23 +78,22 @@ def survey(
         candidates = Candidates.filed(encoder, bands, rules, shuffled, encoder.complete(encoded))
         pairs = _Pairs(candidates, encoder, values, len(shuffled))
     growth = max(1.0, record_count / len(shuffled))
+    size = min(record_count, _LARGEST_SIZE)
     fields = values.measures(encoder) | pairs.field_measures(growth)
     table = pairs.table_measures(np.array(sources), growth) | _kinds(encoder)
     table |= _known_others(candidates, np.isin(sources, list(rules.unique_sources)), growth)
     table |= {
         "is_measured": 1,
-        "size": np.log10(min(record_count, 100_000)) - 3,
-        "unsampled": np.log10(min(growth, 20)),
+        "size": np.log10(size) - 3,
+        "unsampled": np.log10(np.clip(size / len(shuffled), 1, 20)),
         "link_only": rules.link_only,
         "fields": np.log(1 + fields["filled"] @ ~is_idle) / 2,
         "words": np.log(1 + fields["filled"] * values.words @ ~is_idle) / 3,
         "information": np.log(1 + fields["filled"] * values.information @ ~is_idle) / 2,
     }
-    profile = replace(
-        Profile.unmeasured(encoder.columns),
-        fields=np.column_stack([fields[name] for name in FIELD_MEASURES]).astype(np.float32),
-        table=np.array([table[name] for name in TABLE_MEASURES], np.float32),
-    )
+    profile = Profile.unmeasured(encoder.columns).with_measures(fields, table)
+    if preliminary:
+        profile = pairs.with_score_measures(profile, preliminary, growth)
     return Surveyed(encoder, profile, candidates)
 
 
@@ -228,8 +233,9 @@ class _Pairs:
         self._information = values.information
         self._rows, partners = candidates.probe(np.arange(self._probes))
         compared = candidates.compare(self._rows, partners)
-        self._records = compared.records
+        self._compared, self._records = compared, compared.records
         pairs, self._field, self._lines = _paired_lines(compared)
+        self._pair = pairs
         self._row = self._rows[pairs]
         strangers = np.arange(min(size - 1, _PROBES // 3))
         _, field, lines = _paired_lines(candidates.compare(strangers, strangers + 1))
@@ -327,6 +333,18 @@ class _Pairs:
             "near_rate": rate(nears),
             "near_others": self._mean(self._others, nears * self._has_others, field, 0.5),
         }
+
+    def with_score_measures(self, profile: Profile, preliminary: Network, growth: float) -> Profile:
+        log_odds = preliminary.for_table(profile).log_odds(
+            self._compared, np.arange(len(self._rows))
+        )
+        mean = partial(self._mean, field=self._field)
+        return profile.with_measures(
+            score_measures.field_measures(self._lines, log_odds[self._pair], mean),
+            score_measures.table_measures(
+                self._rows, log_odds, lambda count: _rate(count / self._probes, growth)
+            ),
+        )
 
     def table_measures(self, sources: Array, growth: float) -> dict[str, Array | float]:
         records, cosine = self._records, self._records["gram_cosine"]

@@ -54,7 +54,7 @@ def retrain(
     if lessons == current.provenance.lessons:
         return Proposal(current, False, "nothing has changed since it was trained")
     with threadpool_limits(1):  # more threads are slower on fits this small, and less repeatable
-        model, _ = adapt(current, records, usable, lessons, snapshot.unseen(usable))
+        model = adapt(current, records, usable, lessons, snapshot.unseen(usable))
     try:
         check_arrays(model)
     except ModelError as error:  # the engine would refuse it

@@ -20,8 +20,8 @@ from stream_er.training.rivals import at_overlap, fit_by_overlap
 from stream_er.training.sources import Library, LibrarySource, draw_source
 
 GENERATED = "generated-"  # begins the names of the sources that are not public sets
-_STEPS, _RATE = 800, 1.5e-3
-_GENERATED_WEIGHT = 1.5  # of each sample, since the library has few of those that it began with
+_STEPS, _RATE = 800, 1.5e-3  # more makes it bolder with namesakes, as the public sets are
+_GENERATED_WEIGHT = 2  # of each sample, since the library has few of those that it began with
 _OWN_SOURCE_WEIGHT = 3  # a user's source was chosen because it is like the store
 _OWN_SAMPLES, _OWN_PAIRS = 6, 1000
 
@@ -48,6 +48,7 @@ def fit_starter(without: Iterable[str] = (), library: Library | None = None) -> 
         prior_rival_weights=at_overlap(by_overlap),
         transfer=networks,
         transfer_rival_weights=by_overlap,
+        preliminary=library.preliminary,
     )
 
 
@@ -59,15 +60,17 @@ def sources_of(
         name: library.sources[name] for name in model.provenance.sources if name in library.sources
     }
     for labelled in map(read_labelled_set, map(Path, own_folders)):
-        own = draw_source(labelled, model.bands, library.networks, _OWN_SAMPLES, _OWN_PAIRS)
-        samples = (replace(s, weights=s.weights * _OWN_SOURCE_WEIGHT) for s in own.samples)
+        own = draw_source(
+            labelled, model.bands, library.preliminary, library.networks, _OWN_SAMPLES, _OWN_PAIRS
+        )
+        samples = (sample.times(_OWN_SOURCE_WEIGHT) for sample in own.samples)
         sources[labelled.name] = replace(own, samples=tuple(samples))
     return sources
 
 
 def tasks_of(sources: dict[str, LibrarySource]) -> list[Task]:
     return [
-        sample.as_task(_GENERATED_WEIGHT if name.startswith(GENERATED) else 1)
+        sample.times(_GENERATED_WEIGHT if name.startswith(GENERATED) else 1).as_task()
         for name, source in sources.items()
         for sample in source.samples
     ]

@@ -44,7 +44,7 @@ class Tuning:
             rules=settings.rules, kinds=settings.model.kinds, training=as_plain(settings.training)
         )
         with threadpool_limits(1):
-            model, _ = adapt(Model.starter(settings.model.starter), shuffled, (), lessons)
+            model = adapt(Model.starter(settings.model.starter), shuffled, (), lessons)
         trial = Trial(shuffled, model.encoder, settings.rules)
         wanted = _likely_duplicates(trial, model, np.arange(min(len(shuffled), _PROBES)))
         if wanted.shape[1] < _MIN_PAIRS:

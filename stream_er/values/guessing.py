@@ -46,6 +46,14 @@ def settle_bare_name(field: Field, profile: ColumnProfile, beside: Mapping[str, 
     return field
 
 
+def settle_bare_date(field: Field, profile: ColumnProfile, beside: Mapping[str, Kind]) -> Field:
+    """A column that is just called "date" is a birth date, beside people who have no other."""
+    is_of_people = Kind.SURNAME in beside.values() and Kind.BIRTH_DATE not in beside.values()
+    if field.kind is Kind.DATE and is_of_people and _spans_lifetimes(profile):
+        return Field("birth_date", Kind.BIRTH_DATE)
+    return field
+
+
 def _contradicts(kind: Kind, profile: ColumnProfile) -> bool:
     if kind is Kind.BIRTH_DATE and profile.mean_length < 2:
         return True

@@ -9,8 +9,8 @@ from stream_er.records import Record
 from stream_er.values.alignment import align
 from stream_er.values.dates import is_day_first
 from stream_er.values.field import Field
-from stream_er.values.guessing import guess_kind, settle_bare_name
-from stream_er.values.headers import header_key, read_header
+from stream_er.values.guessing import guess_kind, settle_bare_date, settle_bare_name
+from stream_er.values.headers import Header, header_key, read_header
 from stream_er.values.keys import check_for_keys
 from stream_er.values.kinds import DATE_KINDS, Kind, parse_kind
 from stream_er.values.names import normalise_names
@@ -24,6 +24,8 @@ _MOST_PROFILED = 6000  # values, over all columns
 _NEAR_UNIQUE = frozenset({Kind.PHONE, Kind.EMAIL, Kind.IDENTIFIER, Kind.BIRTH_DATE})
 _MAY_BE_WHOLE = frozenset({Kind.TEXT, Kind.ADDRESS, Kind.EMAIL})
 _WHOLE_RECORDS = 0.12  # few of the world's given names are on the list
+_LISTINGS = 0.4
+_SETTLED_BY_NEIGHBOURS = {"name": settle_bare_name, "date": settle_bare_date}
 
 Filled = Mapping[str, Sequence[Record]]
 
@@ -35,18 +37,14 @@ def infer_schema(records: Sequence[Record], kinds: Mapping[str, str]) -> Schema:
     size = max(20, min(300, _MOST_PROFILED // max(len(filled), 1)))
     fields = {}
     for column, holders in filled.items():
-        profile = _profile(column, holders, size)
-        guess = guess_kind(read_header(column), profile)
-        kind = check_for_keys(guess, column, profile, holders, repeats)
-        is_whole = kind in _MAY_BE_WHOLE and profile.whole_records > _WHOLE_RECORDS
-        kind = Kind.ADDRESS if is_whole else kind  # of what is left when the other parts are out
-        fields[column] = Field(read_header(column).field.name, kind, is_whole_record=is_whole)
+        header, profile = read_header(column), _profile(column, holders, size)
+        kind = check_for_keys(guess_kind(header, profile), column, profile, holders, repeats)
+        fields[column] = _field_of(header, kind, profile)
     for column, holders in filled.items():
-        if fields[column].name == "name":
+        if settle := _SETTLED_BY_NEIGHBOURS.get(fields[column].name):
             others = (fields[other] for record in spread(holders, 20) for other in record.values)
             beside = {other.name: other.kind for other in others}
-            profile = _profile(column, holders, size)
-            fields[column] = settle_bare_name(fields[column], profile, beside)
+            fields[column] = settle(fields[column], _profile(column, holders, size), beside)
 
     fields |= _second_given_names(fields, filled)
     names = align(fields, filled)
@@ -70,6 +68,18 @@ def _profile(column: str, holders: Sequence[Record], size: int) -> ColumnProfile
     return ColumnProfile([record.values[column] for record in spread(holders, size)])
 
 
+def _field_of(header: Header, kind: Kind, profile: ColumnProfile) -> Field:
+    """A column that is compared in parts has the kind of what is left when they are out."""
+    name = header.field.name
+    if kind in _MAY_BE_WHOLE and profile.whole_records > _WHOLE_RECORDS:
+        return Field(name, Kind.ADDRESS, is_whole_record=True)
+    if kind in _MAY_BE_WHOLE and profile.listings > _LISTINGS:
+        return Field(name, Kind.TEXT, is_listing=True)
+    if not header.concept and profile.shaped("link") > 0.8:
+        return Field(f"{name}_website", Kind.TEXT)
+    return Field(name, kind)
+
+
 def _second_given_names(fields: Mapping[str, Field], filled: Filled) -> dict[str, Field]:
     """Columns that hold what the given names hold, whatever their headers say, such as `sname`."""
 
@@ -86,7 +96,7 @@ def _second_given_names(fields: Mapping[str, Field], filled: Filled) -> dict[str
             names = set(names_in(column, [r for r in filled[column][:300] if first in r.values]))
             others = [c for c in fields if c != column and fields[c].kind is Kind.SURNAME]
             surnames = {name for other in others for name in names_in(other, filled[other])}
-            if others and len(names & given) > max(4, 0.3 * len(names), 2 * len(names & surnames)):
+            if others and len(names & given) > max(4, 0.15 * len(names), 2 * len(names & surnames)):
                 found[column] = Field("middle_name", Kind.GIVEN_NAME)
     return found
 

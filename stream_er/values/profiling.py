@@ -9,6 +9,7 @@ from stream_er.values.addresses import normalise_addresses
 from stream_er.values.dates import MONTHS
 from stream_er.values.fillers import ANY_FILLER
 from stream_er.values.folding import ascii_lines, word_lines
+from stream_er.values.listings import is_listing
 from stream_er.values.names import nickname_pairs, normalise_names
 from stream_er.values.quantities import read_number
 from stream_er.values.wordlists import read_groups
@@ -20,6 +21,7 @@ _YEAR = r"(?:1[5-9]|20)\d\d"
 _MONTH = f"(?:{'|'.join(MONTHS)})"
 _SHAPES = {
     "email": r".*[^@ ]@[^@ ]+\.[a-z]{2,}.*",
+    "link": r"(?:https?://|www\.)\S+|[a-z][\w.-]*(?:/[^\s/]+){2,}/?",
     "date": (
         rf"(?:{_YEAR}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:{_YEAR}|\d\d)"
         rf"|{_YEAR}(?:0\d|1[0-2])[0-3]\d(?:\.0)?"
@@ -121,6 +123,10 @@ class ColumnProfile:
 
         firsts = {parts[0]: parts for parts in self.words}  # so that one brand counts once
         return sum(map(is_whole_record, firsts.values())) / max(len(firsts), 20)
+
+    @cached_property
+    def listings(self) -> float:
+        return self._share(is_listing, self.lines)
 
     @cached_property
     def lists(self) -> float:

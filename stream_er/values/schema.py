@@ -2,7 +2,7 @@
 
 import msgspec
 
-from stream_er.values.field import Field
+from stream_er.values.field import NAME_PARTS, Field
 from stream_er.values.headers import header_key, read_header
 from stream_er.values.kinds import Kind
 
@@ -26,6 +26,8 @@ class Schema(msgspec.Struct, frozen=True):
             is_own_kind = other in self.overridden and field.kind is not guess.kind
             if is_synonym and field.kind is not Kind.IGNORED and not is_own_kind:
                 return field
+        if guess.name == "name" and all(part in self.columns.values() for part in NAME_PARTS):
+            return Field(guess.name, Kind.NAME, is_split_name=True)
         taken = {field.name for field in self.columns.values() if field.kind is not Kind.IGNORED}
         return guess.set_apart() if guess.name in taken else guess
 

@@ -6,8 +6,10 @@ They are compared in parts, since a change of address says much less than a chan
 import re
 from collections.abc import Sequence
 
-from stream_er.values.field import Field
+from stream_er.values import listings
+from stream_er.values.field import NAME_PARTS, Field
 from stream_er.values.kinds import Kind
+from stream_er.values.names import normalise_names
 
 _MAX_NAME_WORDS = 3
 _NAME = re.compile(
@@ -33,6 +35,10 @@ def starts_with_name(value: str) -> str:
 
 def parts_of(field: Field) -> list[Field]:
     """The fields that are compared in this one's place. The last has what the others leave."""
+    if field.is_split_name:
+        return list(NAME_PARTS)
+    if field.is_listing:
+        return [*(Field(f"{field.name}_{p.name}", p.kind) for p in listings.PARTS), field]
     if not field.is_whole_record:
         return [field]
     kinds = Kind.NAME, *_PARTS
@@ -41,6 +47,11 @@ def parts_of(field: Field) -> list[Field]:
 
 def split_parts(values: Sequence[str], field: Field) -> list[Sequence[str]]:
     """The values of each of `parts_of(field)`."""
+    if field.is_split_name:  # after its first word, which keeps `van Berg` and `Venn Jr` whole
+        halves = [name.title().partition(" ") for name in normalise_names(values)]
+        return [[half[0] for half in halves], [half[2] for half in halves]]
+    if field.is_listing:
+        return list(zip(*map(listings.split_listing, values), strict=True))
     if not field.is_whole_record:
         return [values]
     names = list(map(starts_with_name, values))

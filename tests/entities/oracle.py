@@ -10,13 +10,17 @@ from dataclasses import dataclass
 from itertools import chain
 
 from stream_er.entities.clustering import (
+    ALLOWANCE,
+    BETWEEN_PER_OWN,
+    ENOUGH_ALONE,
     HIGHEST_SCORE,
     LINKS_PER_OBJECTION,
     LOWEST_SCORE,
+    MANY_LINKS,
     OBJECTION_SCORE,
-    SUPPORT_PER_DOUBLING,
     SURE_SCORE,
     TIE_MARGIN,
+    WITHIN_PER_BETWEEN,
 )
 from stream_er.entities.rivals import NO_RIVAL
 
@@ -33,6 +37,10 @@ class Pair:
     @property
     def ends(self):
         return frozenset((self.earlier, self.later))
+
+    @property
+    def counted_score(self):
+        return max(LOWEST_SCORE, min(self.score or 0, HIGHEST_SCORE))
 
     @property
     def is_link(self):
@@ -55,11 +63,12 @@ class Oracle:
         for pair in pairs.values():
             pair.score = self._score(pair, pairs.values(), rival_weights)
         for ends, label in labels.items():
-            pairs.setdefault(ends, Pair(*ends)).label = label
+            pairs.setdefault(ends, Pair(*sorted(ends, key=list(ties).index))).label = label
         self.pairs = sorted(pairs.values(), key=self._tie)
         self._bonded = {pair.later for pair in self.pairs if pair.bond}
-        self.group_of = {record: frozenset([record]) for record in ties}
-        self._cluster()
+        self._cluster(waiting=set())
+        if strays := self._strays():
+            self._cluster(strays)
 
     @property
     def entities(self):
@@ -131,6 +140,17 @@ class Oracle:
     def _size(self, group):
         return len(group - self._bonded)
 
+    def _within(self, group):
+        inside = sum(pair.counted_score for pair in self.pairs if pair.ends <= group)
+        return inside - sum(p.counted_score for p in self.pairs if p.bond and p.later in group)
+
+    def _is_slight(self, scores, group):
+        return (
+            sum(score >= 0 for score in scores) < MANY_LINKS
+            and sum(scores) < ENOUGH_ALONE * len(scores)
+            and (sum(scores) + ALLOWANCE) * WITHIN_PER_BETWEEN < self._within(group)
+        )
+
     def _incompatible(self, a, b, between):
         sources = [{self.unique[r] for r in group if r in self.unique} for group in (a, b)]
         pairs = between.get(frozenset((a, b)), [])
@@ -143,7 +163,26 @@ class Oracle:
             or objections * LINKS_PER_OBJECTION > links
         )
 
-    def _cluster(self):
+    def _strays(self):
+        def own(record):
+            pairs = [p for p in self.pairs if record in p.ends]
+            if record in self._bonded or any(p.label == "match" for p in pairs):
+                return math.inf
+            return sum(
+                p.counted_score for p in pairs if p.ends <= self.group_of[record] and not p.bond
+            )
+
+        strays = set()
+        for pairs in self._between().values():
+            total = sum(p.counted_score for p in pairs if not (p.label or p.bond))
+            for pair in pairs:
+                stray = min(pair.later, pair.earlier, key=own)
+                if pair.label == "distinct" and 0 < BETWEEN_PER_OWN * own(stray) < total:
+                    strays.add(stray)
+        return strays
+
+    def _cluster(self, waiting):
+        self.group_of = {record: frozenset([record]) for record in self.ties}
         for pair in self.pairs:
             if pair.label == "match":
                 self._merge(self.group_of[pair.earlier], self.group_of[pair.later])
@@ -152,28 +191,33 @@ class Oracle:
             if pair.bond and not self._incompatible(*groups, self._between()):
                 self._merge(*groups)
         undecided = set()
-        while self._step(undecided):
-            pass
+        for left_out in (waiting, set()):
+            while self._step(undecided, left_out):
+                pass
 
-    def _step(self, undecided):
+    def _step(self, undecided, waiting):
         between = self._between()
         scores = {
-            groups: [
-                max(LOWEST_SCORE, min(p.score, HIGHEST_SCORE)) for p in pairs if p.score is not None
-            ]
+            groups: [pair.counted_score for pair in pairs if pair.score is not None]
             for groups, pairs in between.items()
         }
-        means = {groups: sum(them) / len(them) for groups, them in scores.items() if them}
+        means = {
+            groups: sum(them) / len(them)
+            for groups, them in scores.items()
+            if them and not any(group & waiting for group in groups)
+        }
         for groups in sorted(means, key=lambda groups: -means[groups]):  # already in order of tie
             a, b = groups
-            support = SUPPORT_PER_DOUBLING * math.log2(max(1, min(self._size(a), self._size(b))))
             if (
                 groups & undecided
-                or sum(scores[groups]) < support
+                or means[groups] < 0
+                or all(self._is_slight(scores[groups], group) for group in groups)
                 or self._incompatible(a, b, between)
             ):
                 continue
             enough = max(0, 0.85 * sum(scores[groups]) / len(scores[groups]) - TIE_MARGIN)
+            links = sum(score >= 0 for score in scores[groups])
+            support = sum(scores[groups]) if links >= MANY_LINKS else 0
             doubtful = {
                 group
                 for group, suitor in ((a, b), (b, a))
@@ -181,6 +225,7 @@ class Oracle:
                 if group in others and suitor not in others and mean >= enough
                 for other in others - {group}
                 if self._size(group) <= self._size(suitor)
+                and sum(scores[others]) * WITHIN_PER_BETWEEN >= max(self._within(group), support)
                 and (
                     self._incompatible(other, suitor, between)
                     or (enough >= SURE_SCORE and means.get(frozenset((other, suitor)), 0) < 0)

@@ -69,6 +69,15 @@ def test_a_weak_link_does_not_join_two_groups():
     assert scene.reviews == {"wm"}
 
 
+@pytest.mark.parametrize(
+    "size, expected", [(2, {"abmwx"}), (5, {"abcdem", "vwxyz"})], ids=["loose", "well-knit"]
+)
+def test_a_link_must_be_a_fair_share_of_what_holds_the_weaker_group_together(size, expected):
+    left, right = "abcde"[:size], "wxyzv"[:size]
+    scene = Scene().add_clique(left).add_clique(right).add("m", a=800, b=800, w=350)
+    assert scene.entities == expected
+
+
 def test_pairs_that_were_never_compared_are_no_evidence_against():
     scene = Scene().add_clique("abcd").add_clique("wxyz").add("m", a=800, w=700)
     assert scene.entities == {"abcdmwxyz"}
@@ -97,6 +106,14 @@ def test_an_objection_bars_a_merge_until_enough_links_outvote_it(links):
     assert len(Scene().add_clique(names).add("m", r0=OBJECTION_SCORE + 1, **scores).entities) == 1
 
 
+def test_one_stray_link_does_not_keep_a_well_knit_group_from_its_like():
+    scene = Scene().add_clique("abcdef").add("m", a=-900, b=-900, c=-900)
+    for count, name in enumerate("vwxyz"):
+        scene.add(name, d=500, e=500, **dict.fromkeys("vwxyz"[:count], 800))
+    scene.add("n", m=900, v=500)
+    assert scene.entities == {"abcdefvwxyz", "mn"}
+
+
 def test_a_better_partner_displaces_a_worse_one_until_it_is_deleted():
     scene = Scene().add("A").add("x", A=300)
     assert scene.entities == {"Ax"}
@@ -115,6 +132,21 @@ def test_judgements_outrank_scores_objections_and_unique_sources():
     assert scene.entities == {"ABc", "d"} and not scene.reviews
     scene.judge("B", "d", NONE)
     assert scene.entities == {"ABcd"}
+
+
+def test_a_distinct_judgement_in_a_well_knit_entity_takes_out_one_record():
+    names, scene = "abcdefghijkl", Scene()
+    for count, name in enumerate(names):  # near ones score best, so that two halves form first
+        scene.add(name, **{other: 800 - 10 * (count - n) for n, other in enumerate(names[:count])})
+    scene.judge("b", "l", DISTINCT)
+    assert scene.entities == {"abcdefghijk", "l"}
+
+
+def test_a_distinct_judgement_parts_two_groups_that_few_links_join():
+    scene = Scene().add_clique("abcd").add_clique("wxyz").add("m", a=800, b=800, c=800, w=700)
+    assert len(scene.entities) == 1
+    scene.judge("d", "z", DISTINCT)
+    assert scene.entities == {"abcdm", "wxyz"}
 
 
 def test_the_oldest_id_survives_a_merge_and_the_largest_part_keeps_it():

@@ -15,7 +15,7 @@ from stream_er.training.adapting import adapt
 
 @pytest.fixture(scope="module")
 def model():
-    return adapt(Model.starter(), [record for record, _ in people(250, 1)], (), Lessons())[0]
+    return adapt(Model.starter(), [record for record, _ in people(250, 1)], (), Lessons())
 
 
 def test_a_bundle_reads_back_as_the_same_version(model):

@@ -31,7 +31,7 @@ SEEN, UNSEEN = LABELLED[:1200], LABELLED[1200:]
 
 def trained(training, labelled=SEEN, judgements=()):
     records = [record for record, _ in labelled]
-    return adapt(Model.starter(), records, judgements, Lessons(training=as_plain(training)))[0]
+    return adapt(Model.starter(), records, judgements, Lessons(training=as_plain(training)))
 
 
 def pairs_of(model, labelled):

@@ -34,7 +34,8 @@ def teach(make_crowd):
             )
             for pair in alternating[:count]
         ]
-        model, is_earned = adapt(starter, records, judgements, Lessons())
+        model = adapt(starter, records, judgements, Lessons())
+        is_earned = not model.provenance.check.is_worse
         seen = Dataset.of(records, model.encoder, model.bands, Rules(), len(records), judgements)
         called, others = model.classifier.log_odds(seen.compared) > 0, seen.labels < 0
         right = seen.together(crowd.truth.entities)

@@ -50,7 +50,7 @@ def test_a_malformed_model_is_not_called_promoted(tmp_path, monkeypatch, caught_
         starter = store.model()
         spoilt = replace(starter, number=1, rival_weights=starter.rival_weights * np.nan)
         if caught_by == "training":
-            monkeypatch.setattr(retraining, "adapt", lambda *_: (spoilt, True))
+            monkeypatch.setattr(retraining, "adapt", lambda *_: spoilt)
             assert not training.retrain(store.engine.store, PINNED).promoted
         else:
             monkeypatch.setattr(

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from stream_er.encoding import Encoder
-from stream_er.matching import model
+from stream_er.matching import Model, model
 from stream_er.matching.blocking import Bands
 from stream_er.matching.candidates import Candidates
 from stream_er.matching.profile import FIELD_MEASURES, TABLE_MEASURES
@@ -93,7 +93,9 @@ def orders():
 def measure_table(records, rules):
     counted, bands = seeded(Encoder.adapt(records, {})), Bands.choose()
     encoded = counted.encode(records)
-    adapted, profile, _ = survey(records, counted, encoded, bands, rules, 2 * len(records))
+    adapted, profile, _ = survey(
+        records, counted, encoded, bands, rules, 2 * len(records), Model.starter().preliminary
+    )
     found = {"profile slots": digest(profile.slots.tolist())}
     totalled = {"column weights": adapted.columns.weights, "novelty": adapted.columns.novelty}
     totalled |= zip((f"field profile {n}" for n in FIELD_MEASURES), profile.fields.T, strict=True)

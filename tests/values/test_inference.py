@@ -9,6 +9,7 @@ from stream_er.errors import SettingsError
 from stream_er.records import Record, RecordKey
 from stream_er.synthetic import PERSON_COLUMNS, companies, people
 from stream_er.values import Kind, Schema, infer_schema, normalise
+from stream_er.values.headers import topic_of
 
 PEOPLE = people(1200, seed=1, columns=PERSON_COLUMNS)
 ROWS = [record.values for record, _ in PEOPLE]
@@ -42,6 +43,25 @@ def test_values_show_kinds_under_meaningless_headers() -> None:
     names = {column: f"col{number}" for number, column in enumerate(expected)}
     schema = infer_schema(records(renamed(ROWS, names)), {})
     assert {column: schema.field("a", names[column]).kind for column in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "beside, year, kind",
+    [("surname", None, Kind.BIRTH_DATE), ("surname", "2021", Kind.DATE), ("city", None, Kind.DATE)],
+)
+def test_a_bare_date_is_a_birth_date_if_it_spans_the_lives_of_people(beside, year, kind) -> None:
+    rows = [
+        {beside: row[beside], "date": f"{year or 1930 + n % 70}-03-{n % 18 + 10}"}
+        for n, row in enumerate(ROWS)
+        if beside in row
+    ]
+    assert infer_schema(records(rows), {}).field("a", "date").kind is kind
+
+
+def test_a_column_of_links_is_a_website_under_any_header() -> None:
+    rows = [{"c1": f"https://shop{n}.example/branch/{n * 7}"} for n in range(50)]
+    field = infer_schema(records(rows), {}).field("a", "c1")
+    assert topic_of(field.name) == topic_of("website") != topic_of("c1")
 
 
 def test_a_bare_name_is_read_by_its_values_and_neighbours() -> None:
@@ -150,6 +170,18 @@ def test_overriding_a_column_leaves_the_others_alone() -> None:
 def test_a_later_column_joins_its_synonym() -> None:
     schema = infer_schema(records([{"dob": "25/03/1990"}]), {})
     assert schema.field("b", "DateOfBirth") == schema.field("a", "dob")
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_split"),
+    [(["first_name", "surname"], True), (["surname"], False), (PERSON_COLUMNS, False)],
+)
+def test_a_later_name_is_split_only_where_names_are_all_in_parts(
+    columns: list[str], is_split: bool
+) -> None:
+    schema = infer_schema(records(renamed(ROWS[:100], {name: name for name in columns})), {})
+    assert schema.field("b", "customer_name").is_split_name == is_split
+    assert not schema.field("b", "product_name").is_split_name
 
 
 def test_odd_headers_are_read_by_their_values() -> None:

@@ -156,6 +156,8 @@ def _likeness(
     a_start, b_start = a_text + a.text, b_text + b.text
     shorter, longer = min(a.length, b.length), max(a.length, b.length)
     plain = a.shape == LETTERS and b.shape == LETTERS
+    if a.shape == b.shape == DIGITS and _are_one_reading(text, a_start, b_start, shorter):
+        return 0.9
     allowed = 0 if longer < 3 else 1 if longer < 6 else 2 if longer < 11 else 3
     if not plain:
         allowed = 0 if longer < 5 else 1 if longer < 9 else 2
@@ -174,6 +176,15 @@ def _likeness(
         short, long = (a_start, b_start) if a.length == shorter else (b_start, a_start)
         return 0.6 * is_contraction(text, short, shorter, long, longer)
     return 0.0
+
+
+@leaf
+def _are_one_reading(text: Array, a: int, b: int, shorter: int) -> bool:
+    """As `46.9776` and `46.977332` are: decimals that differ only from the third place on."""
+    for at in range(1, shorter - 3):
+        if text[a + at] == ord("."):
+            return same_letters(text, a, b, at + 3)
+    return False
 
 
 @leaf

@@ -69,6 +69,7 @@ FIELD_FEATURES = {
     "numbers_more": -1,
     "codes_less": -1,
     "marks_less": -1,  # sizes, numerals, compass points and other very short words
+    "initials_less": -1,  # those of one letter
     "given_names_less": -1,
     "gap_less": -1,  # the longest run of missing words
     "first_word_less": -1,

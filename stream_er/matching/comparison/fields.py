@@ -96,6 +96,7 @@ def _compare_words(x: Any, y: Any, out: Any) -> None:
     out.numbers_more = squash(max(x.numbers, y.numbers))
     out.codes_less = min(x.codes, y.codes)
     out.marks_less = squash(min(x.marks, y.marks))
+    out.initials_less = squash(min(x.initials, y.initials))
     out.given_names_less = squash(min(x.given_names, y.given_names))
     out.gap_less = squash(min(x.gap, y.gap) / 2)
     out.early_words = x.early + y.early

@@ -33,6 +33,7 @@ TALLY = np.dtype(
             "shared_codes",
             "codes",
             "marks",
+            "initials",
             "given_names",
             "gap",
             "early",
@@ -91,4 +92,5 @@ def _tally_inexact(word: Any, likeness: float, pair: Alignment, tally: Any) -> N
         tally.codes = max(tally.codes, 0.3 + word.rarity)
     elif word.shape == LETTERS:
         tally.marks += word.length <= _MARK_LENGTH
+        tally.initials += word.length == 1 and likeness == 0
         tally.given_names += likeness < 0.85 and is_given_name(pair.nicknames, word.hash)

@@ -4,6 +4,6 @@ A subject supplies clean rows and their look-alikes. Everything else is drawn fo
 columns, its size, how often and how badly rows repeat, and how it is divided among sources.
 """
 
-from stream_er.synthetic.tables.drawing import SUBJECTS, Table, draw_table
+from stream_er.synthetic.tables.drawing import SUBJECTS, TWIN, Table, draw_table
 
-__all__ = ["SUBJECTS", "Table", "draw_table"]
+__all__ = ["TWIN", "SUBJECTS", "Table", "draw_table"]

@@ -6,7 +6,7 @@ from itertools import count, product
 
 from stream_er.synthetic.dice import Dice
 from stream_er.synthetic.tables import rewriting as by
-from stream_er.synthetic.tables.subject import Column, Row, Subject
+from stream_er.synthetic.tables.subject import Column, Row, Subject, differing_in
 from stream_er.synthetic.vocabulary import (
     BRAND_ENDINGS,
     PLACE_ENDINGS,
@@ -17,25 +17,41 @@ from stream_er.synthetic.vocabulary import (
     invent,
 )
 
+_SPECS = 6
 _LETTERS = "ABCDEFGHKLMNPRSTVWXZ"
 
 
 def products(dice: Dice) -> Subject:
     """A range comes in variants, which differ in a word or two or in a column of their own."""
-    are_apart = dice.chance(0.3)
+    are_apart, specs = dice.chance(0.4), range(_SPECS * dice.chance(0.15))
     errors = (by.typo, by.add_words, by.pad, by.reorder, by.respace)
     styles = [by.rehyphenate, *(by.pad, by.pad, by.drop_word) * dice.chance(0.4)]
+    are_shops = dice.chance(0.45)  # each of which describes a product in its own words
+    styles += [by.clip_code, by.without_code, by.reword] * are_shops
     columns = [
-        Column("title name product", 1, errors, styles),
+        Column("title name product", 1, errors, styles, shown=_advertised if are_shops else None),
         *([Column("option size colour", 1), Column("edition vintage grade", 1)] * are_apart),
         Column("brand manufacturer maker", 0.6, [by.drop_word, by.typo], [by.shorten]),
-        Column("model sku part", 0.45, (), [by.rehyphenate], 0.05),
+        Column("model sku part", 0.45, (), [by.rehyphenate, *[by.clip_code] * are_shops], 0.1),
         Column("gtin ean", 0.15),
         Column("price", 0.7, (), [by.drift]),
         Column("category", 0.35, change=0.3),
-        Column("description", 0.25, [by.truncate, by.fewer_items], change=0.2),
+        Column(
+            "description details",
+            0.35,
+            [by.truncate, by.fewer_items],
+            change=0.1,
+            is_context=True,
+            shown=by.paraphrase if are_shops else None,
+        ),
+        Column("weight shipping_weight", 0.2, (), [by.drift], 0.2, is_context=True),
+        Column("dimensions measures", 0.15, [by.wrong_digit], change=0.3, is_context=True),
+        *(
+            Column(f"spec_{n}", 0.8, [by.pad], [by.rehyphenate], 0.1, is_context=True)
+            for n in specs
+        ),
     ]
-    return Subject(columns, _ranges(dice, are_apart))
+    return Subject(columns, _ranges(dice, are_apart), near_twin=_other_variant)
 
 
 def items(dice: Dice) -> Subject:
@@ -68,7 +84,24 @@ def payments(dice: Dice) -> Subject:
         Column("memo notes purpose", 0.6, [by.add_words], change=0.1),
         Column("account channel", 0.6),
     ]
-    return Subject(columns, _payments(dice))
+    return Subject(columns, _payments(dice), near_twin=differing_in("date", "amount"))
+
+
+def _advertised(title: str, dice: Dice) -> str:
+    for _ in range(dice.between(0, 2)):
+        title = dice.pick((by.drop_word, by.drop_word, by.pad, by.add_words))(title, dice)
+    return title
+
+
+def _other_variant(row: Row, other: Row, dice: Dice) -> Row:
+    """In a table with few variants, the columns that tell them apart look like any others."""
+    axis = dice.pick(("option", "edition"))
+    if row[axis] == other[axis]:
+        return row
+    title = row["title"].replace(f" {row[axis]}", f" {other[axis]}")
+    own = {key: other[key] for key in (axis, "model", "gtin", *["price"] * dice.chance(0.5))}
+    is_shown = row["are_apart"] or title != row["title"]
+    return row | own | {"title": title.replace(row["model"], other["model"])} if is_shown else row
 
 
 def _code_maker(dice: Dice) -> Callable[[int], str]:
@@ -97,10 +130,11 @@ def _ranges(dice: Dice, are_apart: bool) -> Iterator[list[Row]]:
     kinds = [prose.terms(1, 2) for _ in range(int(dice.scale(3, 200)))]
     axes = [(_options(dice, prose), _options(dice, prose)) for _ in range(dice.pick((1, 1, 5)))]
     kinship, widest, wordiness = (
-        dice.pick((0.03, 0.2, 0.6, 1.0)),
+        dice.pick((0, 0.03, 0.2, 0.6, 1.0)),
         dice.between(2, 6),
         dice.rank(12, 1),
     )
+    specs = [_options(dice, prose) for _ in range(_SPECS)]
     code, numbers, has_model = _code_maker(dice), count(), dice.chance(0.4)
     while True:
         brand, kind, price = brands.draw(), dice.favourite(kinds), dice.scale(5, 900)
@@ -109,6 +143,10 @@ def _ranges(dice: Dice, are_apart: bool) -> Iterator[list[Row]]:
         sizes = [dice.between(1, widest) if dice.chance(kinship) else 1 for _ in range(2)]
         chosen = [dice.some(axis, size) for axis, size in zip(dice.pick(axes), sizes, strict=True)]
         features = ", ".join(prose.sentence(2, 6) for _ in range(dice.between(2, 9)))
+        shared = {f"spec_{n}": dice.favourite(values) for n, values in enumerate(specs)} | {
+            "weight": f"{dice.scale(0.1, 40):.1f}",
+            "dimensions": " x ".join(f"{dice.scale(1, 40):.1f}" for _ in range(3)),
+        }
         step, family = dice.pick((0, 0, 0.15)), []
         for place, (option, edition) in enumerate(product(*chosen)):
             model = f"{stem}-{place + 1}{_LETTERS[place % 7]}" if has_model else code(next(numbers))
@@ -117,6 +155,7 @@ def _ranges(dice: Dice, are_apart: bool) -> Iterator[list[Row]]:
             family.append(
                 {
                     "title": " ".join(title.split()),
+                    "are_apart": "yes" * are_apart,
                     "option": option or "standard",
                     "edition": edition or "standard",
                     "brand": f"{brand} {list(TRADES)[len(brand)]} Ltd",
@@ -125,6 +164,7 @@ def _ranges(dice: Dice, are_apart: bool) -> Iterator[list[Row]]:
                     "price": f"{price * (1 + step * place):.2f}",
                     "category": kind,
                     "description": f"{line} {kind}, {features}",
+                    **shared,
                 }
             )
         yield family

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,9 +11,10 @@ from stream_er.synthetic.places import Places, street_line
 from stream_er.synthetic.population import Person, Population
 from stream_er.synthetic.tables import rewriting as by
 from stream_er.synthetic.tables.subject import Column, Row, Subject
-from stream_er.synthetic.vocabulary import BRAND_ENDINGS, MEN, TRADES, WOMEN, Words
+from stream_er.synthetic.vocabulary import BRAND_ENDINGS, MEN, PLACE_ENDINGS, TRADES, WOMEN, Words
 
 _GIVEN_ERRORS = (*by.NAME_ERRORS, by.nickname, by.nickname, by.initial, by.middle_name)
+_STREET_ERRORS = (by.typo, by.typo, by.digit_slip, by.readdress)
 _BIRTH = ("dob", "birth_year", "birth_month", "birth_day")
 _PLACEHOLDERS = ("Baby", "Infant", "Twin", "Baby Twin")
 
@@ -23,36 +25,35 @@ def people(dice: Dice) -> Subject:
         names = [Column("full_name name customer holder", 1, errors, [by.surname_first])]
     else:
         names = [
-            Column(
-                "first_name given_name forename", 1, _GIVEN_ERRORS, change=0.06 * dice.chance(0.25)
-            ),
+            Column("first_name given_name forename", 1, _GIVEN_ERRORS),
             Column("middle_name", 0.2, [by.typo], [by.initial], 0.03),
-            Column("surname last_name", 1, by.NAME_ERRORS, change=0.1),
+            Column("surname last_name", 1, by.NAME_ERRORS, change=0.07),
             Column("suffix", 0.3),
         ]
-    births = [Column("dob birth_date", 0.75, [by.date_slip], change=0.05 * dice.chance(0.25))]
+    births = [Column("dob birth_date", 0.75, [by.date_slip])]
     if dice.chance(0.3):
         births = [
             Column(
                 f"birth_{part} {part}_born b{part[0]}",
                 0.95,
                 [by.off_by_one, by.wrong_digit],
-                change=0.08,
+                change=0.03,
             )
             for part in ("year", "month", "day")
         ]
     # Some forms ask for little, and some for everything.
     home, contact, work = (dice.pick((0.0, 0.0, 0.5, 0.95, 0.95)) for _ in range(3))
-    are_numbered = dice.chance(0.3)
+    are_numbered, has_gender = dice.chance(0.3), dice.chance(0.45)
     columns = [
         *names,
         *births,
-        Column("gender sex", 0.45, change=0.005),
+        Column("gender sex", 0.999 * has_gender, change=0.005),
         Column("city town", 0.7, [by.typo], change=0.35),
-        Column(
-            "street address", home, [by.typo, by.typo, by.digit_slip], [by.shorten], 0.4, "city"
-        ),
+        Column("street address", home, _STREET_ERRORS, [by.shorten], 0.4, "city"),
+        Column("building address_2", home * 0.2, [by.typo], change=0.4, changes_with="city"),
         Column("postcode zip", home * 0.9, [by.digit_slip], change=0.4, changes_with="city"),
+        Column("birth_place", 0.12, [by.typo], change=0.1),
+        Column("nationality country", 0.15, change=0.02),
         Column("state", home * 0.3, change=0.4, changes_with="city"),
         Column("email", contact, [by.typo], change=0.4),
         Column("work_email", contact * 0.2, [by.typo], change=0.3),
@@ -69,7 +70,8 @@ def people(dice: Dice) -> Subject:
         columns = [contact_column._replace(share=1, errors=own_errors, change=0)]
         columns += dice.some([*names, *births], dice.pick((0, 0, 1)))
         return Subject(columns, _families(dice, False), near_twin=_next_desk)
-    return Subject(columns, _families(dice, are_numbered), has_namesakes=True, near_twin=_near_twin)
+    near_twin = partial(_near_twin, are_numbered=are_numbered, has_gender=has_gender)
+    return Subject(columns, _families(dice, are_numbered), has_namesakes=True, near_twin=near_twin)
 
 
 def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
@@ -78,11 +80,12 @@ def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
     twins = dice.pick((0.04, 0.08, 0.15))
     places, firms = Places(dice), Words(dice, BRAND_ENDINGS, 3000, 4)
     towns = Places(dice, int(dice.scale(5, 2000)))
+    nations = Words(dice, PLACE_ENDINGS, 80, 1)
     given_names, trades = [*MEN, *WOMEN], list(TRADES)
     while True:
         group = _entwined(list(population.group(kinship)), twins, are_numbered, dice)
         town, employer = towns.address(), f"{firms.draw()} {dice.favourite(trades)}"
-        rows = []
+        nation, rows = nations.draw(), []
         for person in group:
             born, is_home = date.fromordinal(person.born), person.address == group[0].address
             place = town if is_home or dice.chance(0.5) else towns.address()
@@ -98,8 +101,11 @@ def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
                     **_born(born),
                     "gender": person.gender,
                     "street": street_line(person.address, dice, 0),
+                    "building": f"{person.address.street[::-1].title()} House",
                     "city": place.city,
                     "postcode": place.postcode,
+                    "birth_place": dice.pick((town, towns.address())).city,
+                    "nationality": nation,
                     "state": place.city[:2].upper(),
                     "email": person.email,
                     "work_email": f"{person.given[0]}{person.surname}@{firms.draw()}.example",
@@ -113,7 +119,7 @@ def _families(dice: Dice, are_numbered: bool) -> Iterator[list[Row]]:
         yield rows
 
 
-def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
+def _near_twin(row: Row, other: Row, dice: Dice, *, are_numbered: bool, has_gender: bool) -> Row:
     """A colleague, spouse, child or twin, for whom somebody has copied the first one's details."""
     if other["first_name"] == row["first_name"]:
         return row
@@ -122,12 +128,14 @@ def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
         changed = {key: other[key] for key in (*given, "surname", *_BIRTH)}
     elif roll < 0.45:
         changed = {key: other[key] for key in (*given, *_BIRTH)}
-    elif roll < 0.65:
+    elif roll < 0.57:
         changed = {key: other[key] for key in given}
-    elif roll < 0.8:
+    elif roll < 0.68 and are_numbered:
+        changed = {"first_name": dice.pick("BDJKLMRT") + row["first_name"][1:]}
+    elif roll < 0.85 and (has_gender or are_numbered):
         name = row["first_name"] + dice.pick(("a", "e", "ia"))
         changed = {"first_name": name, "gender": "MF"[row["gender"] == "M"]}
-        changed |= {"middle_name": other["middle_name"]} if dice.chance(0.7) else {"first_name": ""}
+        changed |= {"middle_name": other["middle_name"]}
     else:
         born = date.fromisoformat(row["dob"]) + timedelta(dice.between(7000, 13_000))
         changed = _born(born)
@@ -137,7 +145,7 @@ def _near_twin(row: Row, other: Row, dice: Dice) -> Row:
         | changed
         | {"work_email": other["work_email"], "email": dice.pick((row, other))["email"]}
     )
-    twin["national_id"] = next_id if dice.chance(0.5) and roll < 0.8 else other["national_id"]
+    twin["national_id"] = next_id if dice.chance(0.5) and roll < 0.85 else other["national_id"]
     return twin | {"full_name": f"{twin['first_name']} {twin['surname']}".strip()}
 
 

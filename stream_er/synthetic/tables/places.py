@@ -9,6 +9,7 @@ from stream_er.synthetic.tables import rewriting as by
 from stream_er.synthetic.tables.subject import Column, Row, Subject, differing_in
 from stream_er.synthetic.vocabulary import (
     BRAND_ENDINGS,
+    MEN,
     QUALIFIERS,
     SURNAME_ENDINGS,
     TRADES,
@@ -25,7 +26,10 @@ _NAME_ERRORS = (
     by.truncate,
     by.reword,
     by.acronym,
+    by.abbreviate,
+    by.reorder,
 )
+_ADDRESS_ERRORS = (by.typo, by.add_words, by.readdress)
 _FORMS = ("Ltd", "Ltd", "Inc", "LLC", "GmbH", "Company", "")
 _COMPASS = ("North", "South", "East", "West")
 _UNITS = ("Apt", "Flat", "Unit", "Suite")
@@ -37,9 +41,13 @@ def firms(dice: Dice) -> Subject:
     columns = [
         Column("company organisation name supplier", 1, _NAME_ERRORS, [by.shorten]),
         Column("registration_number vat reg", 0.999 * is_registered, [by.digit_slip]),
-        *_location(dice.pick((0.0, 0.9, 0.9)), moving=0.5),
+        *_location(dice, dice.pick((0.0, 0.9, 0.9)), moving=0.5),
         Column("phone", 0.4, [by.digit_slip], change=0.4),
-        Column("website", 0.3, change=0.1),
+        Column("website url", 0.3, (), [by.with_page], 0.25),
+        Column(
+            "officers contacts people", 0.15, change=0.1, is_context=True, shown=by.some_items(6)
+        ),
+        Column("codes classes products", 0.15, change=0.1, is_context=True, shown=by.some_items(9)),
         Column("sector category", 0.3, change=0.3),
     ]
     return Subject(
@@ -53,33 +61,35 @@ def outlets(dice: Dice) -> Subject:
     """A chain has many outlets and a road has many chains, so name and address both decide."""
     columns = [
         Column("name site_name business", 1, _NAME_ERRORS[:5], [by.shorten]),
-        *_location(1, moving=0),
+        *_location(dice, 1, moving=0),
         Column("phone", 0.5, [by.digit_slip], change=0.2),
-        Column("website", 0.4, change=0.1),
+        Column("website url", 0.45, (), [by.with_page], 0.25),
+        Column("listing slug path", 0.15, [by.with_page], [by.digit_slip], is_context=True),
         Column("sector category type", 0.4, change=0.4),
     ]
-    return Subject(columns, _outlets(dice), near_twin=differing_in("name website", "address"))
+    return Subject(columns, _outlets(dice), near_twin=_next_outlet)
 
 
 def addresses(dice: Dice) -> Subject:
-    columns = _location(1, moving=0)
+    columns = _location(dice, 1, moving=0)
     if dice.chance(0.3):
         columns[:1] = [
             Column("house_number number no", 1),
             Column("road street", 1, [by.typo], [by.shorten]),
             Column("unit flat", 1),
         ]
-    return Subject(columns, _addresses(dice))
+    return Subject(columns, _addresses(dice), near_twin=_next_door)
 
 
-def _location(share: float, moving: float) -> list[Column]:
+def _location(dice: Dice, share: float, moving: float) -> list[Column]:
+    mapped = 0.999 * dice.chance(0.3) * (not moving)  # what has coordinates stays there
     return [
-        Column("address street addr", share, [by.typo, by.add_words], [by.shorten], moving, "city"),
+        Column("address street addr", share, _ADDRESS_ERRORS, [by.shorten], moving, "city"),
         Column("city town", 0.85, [by.typo], change=moving or 0.03),
         Column("postcode zip", share * 0.7, [by.digit_slip], change=moving, changes_with="city"),
         Column("state region", 0.35, change=moving, changes_with="city"),
-        Column("latitude lat", share * 0.3, (), [by.resurvey], moving, "city"),
-        Column("longitude lon", share * 0.3, (), [by.resurvey], moving, "city"),
+        Column("latitude lat", mapped, (), [by.resurvey], moving, "city"),
+        Column("longitude lon", mapped, (), [by.resurvey], moving, "city"),
     ]
 
 
@@ -103,6 +113,31 @@ def _at(address: Address, side: str = "") -> Row:
     }
 
 
+def _next_door(row: Row, other: Row, dice: Dice) -> Row:
+    """`row` may be given a side of the street or a flat, for its neighbour to differ in."""
+    number, roll = row["house_number"], dice.roll()
+    road, unit, twin = row["road"], row["unit"], dict(row)
+    if roll < 0.4 and road.split()[0] not in _COMPASS:
+        for place, side in zip((row, twin), dice.some(_COMPASS, 2), strict=True):
+            place["road"] = f"{side} {road}"
+    elif roll < 0.7 and not unit:
+        marks = dice.pick(("ABCD", "1234", ["12", "14", "21"]))
+        for place, mark in zip((row, twin), dice.some(marks, 2), strict=True):
+            place["unit"] = f"Unit {mark}"
+    else:
+        twin["house_number"] = str(int(number) + dice.pick((1, 2, 2, 10)))
+    for place in (row, twin):
+        place["address"] = "{house_number} {road} {unit}".format_map(place).strip()
+    return twin
+
+
+def _next_outlet(row: Row, other: Row, dice: Dice) -> Row:
+    changes = differing_in("name website listing", "name website listing phone", "address listing")
+    if dice.chance(0.2):  # a counter inside the shop
+        return row | {"name": f"{other['name']} at {row['name']}", "website": other["website"]}
+    return changes(row, other, dice)
+
+
 def _trading_name(dice: Dice, founders: Words) -> list[str]:
     trade, roll = dice.favourite(list(TRADES)), dice.roll()
     if roll < 0.1:
@@ -119,7 +154,7 @@ def _trading_name(dice: Dice, founders: Words) -> list[str]:
 def _firms(dice: Dice, is_registered: bool) -> Iterator[list[Row]]:
     places = Places(dice, int(dice.scale(5, 2000)))
     founders = Words(dice, SURNAME_ENDINGS, int(dice.scale(2000, 100_000)), 30)
-    kinship = dice.scale(0.05, 0.4)
+    kinship, given, staff = dice.scale(0.05, 0.4), list(MEN), int(dice.scale(2, 12))
     while True:
         words, address, form = _trading_name(dice, founders), places.address(), dice.pick(_FORMS)
         family, phone, number = [], places.phone(), int(dice.digits(8))
@@ -145,6 +180,10 @@ def _firms(dice: Dice, is_registered: bool) -> Iterator[list[Row]]:
                     "phone": phone if dice.chance(0.4) else places.phone(),
                     "website": f"{name[0].replace(' ', '')}{name[-1]}.example".lower(),
                     "sector": name[-1] if name[-1] in TRADES else dice.favourite(list(TRADES)),
+                    "officers": ", ".join(
+                        f"{dice.favourite(given)} {founders.draw()}" for _ in range(staff)
+                    ),
+                    "codes": ", ".join(f"K{dice.rank(600, 30)}" for _ in range(12)),
                 }
             )
         yield family
@@ -172,12 +211,14 @@ def _outlets(dice: Dice) -> Iterator[list[Row]]:
                 address = address._replace(number=address.number + dice.between(1, 90))
             elif family and dice.chance(0.2):  # or else it is in the same mall, or the same shop
                 name = [*name, dice.pick(("at", "in", "inside")), family[-1]["name"]]
+            chain_number = zlib.crc32(name[0].encode())
             family.append(
                 _at(address)
                 | {
                     "name": " ".join(name),
                     "phone": hotline if hotline[-1:] in set("123") else places.phone(),
                     "parent": hotline,
+                    "listing": f"{address.city}/{address.number}{address.street}/{chain_number}",
                     "website": f"{''.join(name[:2])}.example".lower(),
                     "sector": name[-1] if name[-1] in TRADES else "Retail",
                 }

@@ -10,6 +10,12 @@ from stream_er.synthetic.tables.drawing import Table
 from stream_er.synthetic.tables.subject import Row
 from stream_er.synthetic.vocabulary import Prose
 
+_NAME_PARTS = ("first_name", "given_name", "forename", "middle_name", "surname", "last_name")
+_WHOLES = {
+    _NAME_PARTS: ("name", "full_name", "customer"),
+    ("street", "address", "city", "town", "postcode", "zip"): ("address", "postal_address"),
+}
+
 
 def resample(table: Table, size: int, dice: Dice) -> Table:
     """About `size` records, by whole entities, often with fewer duplicates or with none."""
@@ -36,6 +42,25 @@ def reshape(table: Table, dice: Dice) -> Table:
                 labelled=[(Record(r.key, change(r)), e) for r, e in table.labelled]
             )
     return table
+
+
+def from_several_systems(table: Table, dice: Dice) -> Table:
+    """Each system has only some columns, and may hold a name or an address in one."""
+    columns = list({column: None for record, _ in table.labelled for column in record.values})
+
+    def form() -> dict[str, list[str]]:
+        kept = {c: [c] for c in columns if c in _NAME_PARTS or c in columns[:1] or dice.chance(0.7)}
+        for parts, headers in _WHOLES.items():
+            if len(joined := [c for c in parts if c in kept]) > 1 and dice.chance(0.5):
+                kept = {c: kept[c] for c in kept if c not in joined} | {dice.pick(headers): joined}
+        return kept
+
+    def written(record: Record, form: dict[str, list[str]]) -> Record:
+        values = {c: " ".join(filter(None, map(record.values.get, form[c]))) for c in form}
+        return Record(record.key, {c: text for c, text in values.items() if text} or record.values)
+
+    forms = [form() for _ in range(dice.between(2, 4))]
+    return table._replace(labelled=[(written(r, dice.pick(forms)), e) for r, e in table.labelled])
 
 
 def _joined(columns: list[str], dice: Dice) -> Callable[[Record], Row]:

@@ -18,6 +18,23 @@ _SHORT_FORMS = (
     | {"Ltd": ["Limited", ""], "Inc": ["Incorporated", ""], "The": [""]}
 )
 _LOOK_ALIKE = str.maketrans("lo5mnbe", "105nwhc")
+_SOUNDS = [
+    pair.split(">")
+    for pair in [
+        "v>w",
+        "w>v",
+        "i>y",
+        "y>ii",
+        "k>c",
+        "c>ts",
+        "h>kh",
+        "sh>sz",
+        "ou>u",
+        "e>ie",
+        "s>ss",
+    ]
+    + ["ll>l", "o>a", "j>y", "g>h", "z>s", "ai>ay", "t>th", "u>oo", "ch>tch"]
+]
 _PLAIN_WORD = re.compile(r"[^\W\d]{4,}")
 _STOCK_WORDS = [word.lower() for word in (*QUALIFIERS, *TRADES)]
 _EXTRAS = ("(new)", "- online", "[copy]", "official", "(see notes)", "etc", "the", "and others")
@@ -98,6 +115,12 @@ def reword(text: str, dice: Dice) -> str:
     return " ".join(words)
 
 
+def rename(text: str, dice: Dice) -> str:
+    """A sponsor's or a patron's name in front, perhaps in place of a word."""
+    rest = drop_word(text, dice) if dice.chance(0.6) else text
+    return f"{invent(dice, ['ex', 'son', 'ia'])} {rest}"
+
+
 def wrong_digit(text: str, dice: Dice) -> str:
     at = dice.between(max(0, len(text) - 2), len(text) - 1)
     return f"{text[:at]}{dice.between(1, 9)}{text[at + 1 :]}"
@@ -130,7 +153,7 @@ def drift(text: str, dice: Dice) -> str:
 
 
 def resurvey(text: str, dice: Dice) -> str:
-    return f"{float(text) + (dice.roll() - 0.5) * dice.scale(0.0002, 0.01):.5f}"
+    return f"{float(text) + (dice.roll() - 0.5) * dice.scale(0.0001, 0.05):.{dice.between(3, 7)}f}"
 
 
 def date_slip(text: str, dice: Dice) -> str:
@@ -195,5 +218,62 @@ def fewer_items(text: str, dice: Dice) -> str:
     return ", ".join(dice.some(items, dice.between(1, len(items))))
 
 
-NAME_ERRORS = (typo, typo, typo, garble)
+def some_items(most: int) -> Rewrite:
+    """Each record names a few of a list, as each source credits other actors."""
+
+    def shown(text: str, dice: Dice) -> str:
+        items = text.split(", ")
+        return ", ".join(dice.some(items, 1 + dice.rank(min(most, len(items)), 3)))
+
+    return shown
+
+
+def paraphrase(text: str, dice: Dice) -> str:
+    """Another writer's words for the same thing, which keep the opening more often."""
+    share, words = dice.scale(0.1, 0.8), text.split()
+    kept = [word for at, word in enumerate(words) if dice.chance(0.8 if at < 2 else share)]
+    for _ in range(dice.rank(len(words) // 3 + 2, 2)):
+        kept = pad(" ".join(kept), dice).split()
+    return " ".join(kept)
+
+
+def transliterate(text: str, dice: Dice) -> str:
+    """By another country's rules, which change several letters at once."""
+    for one, other in dice.some(_SOUNDS, 7):
+        text = text.replace(one, other)
+    return text
+
+
+def article_last(text: str, dice: Dice) -> str:
+    return f"{text[4:]}, The" if text.startswith("The ") else text
+
+
+def with_page(text: str, dice: Dice) -> str:
+    """A link to somewhere on the same site, or a list of links."""
+    page = "/".join(dice.favourite(_STOCK_WORDS) for _ in range(dice.between(1, 4)))
+    link = f"{text}/{page}{dice.pick(('', '?ref=' + dice.digits(6), '/' + dice.digits(4)))}"
+    return f"{text}, {link}" if dice.chance(0.4) else link
+
+
+def readdress(text: str, dice: Dice) -> str:
+    """The same door, with the wrong type of street, or with a detail more or less."""
+    words = text.split()
+    if dice.chance(0.4):
+        return " ".join(dice.pick(list(STREET_TYPES)) if w in STREET_TYPES else w for w in words)
+    if dice.chance(0.5):
+        return " ".join(word for word in words if word not in STREET_TYPES) or text
+    return f"{text} {dice.pick(('N', 'SW', 'Rear', 'Ground Floor', 'PO Box ' + dice.digits(3)))}"
+
+
+def clip_code(text: str, dice: Dice) -> str:
+    """Shops add their own letters to a maker's code."""
+    ending = dice.pick(("B", "-R", "BK", "/A", "US"))
+    return re.sub(r"[A-Z]{2}\S*\d\S*", lambda code: code[0] + ending, text, count=1)
+
+
+def without_code(text: str, dice: Dice) -> str:
+    return re.sub(r" [A-Z]{2}\S*\d\S*", "", text, count=1)
+
+
+NAME_ERRORS = (typo, typo, typo, garble, transliterate)
 TEXT_ERRORS = (typo, typo, garble, respace, drop_word, add_words, pad, reorder, truncate)

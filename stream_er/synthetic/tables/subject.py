@@ -17,6 +17,7 @@ class Column(NamedTuple):
     change: float = 0.0  # at most, how often it truly differs between an entity's records
     changes_with: str = ""  # the column whose changes it follows
     is_context: bool = False  # it never tells two entities apart
+    shown: Rewrite | None = None  # what any one record has of the value, such as a few of a list
 
     @property
     def key(self) -> str:

@@ -25,15 +25,17 @@ def publications(dice: Dice) -> Subject:
     columns = [
         Column("title article_title", 1, by.TEXT_ERRORS),
         Column("authors author creator", 0.9, [by.typo, by.truncate], [by.author_style]),
-        Column("journal venue publication_title", 0.85, [by.acronym, by.pad], [by.abbreviate], 0.2),
+        Column(
+            "journal venue publication_title", 0.85, [by.acronym, by.pad], [by.abbreviate], 0.25
+        ),
         Column("journal_abbreviation", full * 0.25),
         Column("issn", full * 0.3),
         Column("publisher", 0.2, change=0.2),
         Column("year publication_year", 0.9, [by.off_by_one]),
         Column("date", full * 0.25),
-        Column("volume", full),
+        Column("volume", full, change=0.01),
         Column("issue number", full * 0.9),
-        Column("pages", full, (), [by.page_style]),
+        Column("pages", full, (), [by.page_style], 0.01),
         Column("doi", full * 0.45),
         Column("abstract", 0.99 * has_abstracts, [by.truncate, by.typo, by.add_words]),
         Column("language", 0.15),
@@ -42,14 +44,17 @@ def publications(dice: Dice) -> Subject:
         columns,
         _issues(dice, has_abstracts),
         near_twin=differing_in(
-            "title abstract", "title abstract authors pages", "year date volume issue pages doi"
+            "title abstract",
+            "title abstract pages",
+            "title abstract authors pages",
+            "year date volume issue pages doi",
         ),
     )
 
 
 def titles(dice: Dice) -> Subject:
     """Seasons, stations and the like: a few patterns, with years and places."""
-    errors = (*by.TEXT_ERRORS[:-1], by.drop_word, by.reword, by.reword, by.abbreviate)
+    errors = (*by.TEXT_ERRORS[:-1], by.drop_word, by.reword, by.reword, by.abbreviate, by.rename)
     columns = [
         Column("title name label", 1, errors, [by.shorten, by.add_words]),
         Column("category type", 0.15, change=0.3),
