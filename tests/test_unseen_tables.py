@@ -136,7 +136,7 @@ def test_customers_with_many_records_come_together(deduplicator):
 
 
 def test_records_that_share_an_email_a_birth_date_and_a_surname_always_meet(deduplicator):
-    """Directly or through their entity's others, as it may have more records than one has candidates."""
+    """Directly or through others, as an entity may have more records than one has candidates."""
     records, truth = zip(*people(3000, 47, duplicates=0.95), strict=True)
     deduplicator.add(records)
     model, truth = deduplicator.model(), np.array(truth)

@@ -9,6 +9,7 @@ import math
 import mmap
 import os
 import struct
+import threading
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -68,11 +69,11 @@ class ArrayFile:
 
     def __init__(self, path: Path) -> None:
         try:
-            self._handle = os.open(path, os.O_RDONLY)
-            weakref.finalize(self, os.close, self._handle)
-            end = os.fstat(self._handle).st_size - _TAIL.size
-            length, checksum = _TAIL.unpack(os.pread(self._handle, _TAIL.size, max(end, 0)))
-            data = os.pread(self._handle, length, end - length) if length <= end else b""
+            self._file, self._seeking = path.open("rb", buffering=0), threading.Lock()
+            weakref.finalize(self, self._file.close)
+            end = os.fstat(self._file.fileno()).st_size - _TAIL.size
+            length, checksum = _TAIL.unpack(self._read(max(end, 0), _TAIL.size))
+            data = self._read(end - length, length) if length <= end else b""
             if crc32c(data) != checksum:
                 raise ArrayFileError("its index fails its checksum")
             index = msgspec.msgpack.decode(data, type=_Index)
@@ -86,20 +87,23 @@ class ArrayFile:
 
     def verify(self, prefix: str) -> None:
         """Read the arrays whose names begin so. Kernels check no bounds, so none is used before."""
-        block = memoryview(bytearray(_BLOCK))
         for name, section in self._sections.items():
             if name.startswith(prefix) and name not in self._verified:
                 checksum = 0
                 for done in range(0, section.size, _BLOCK):
-                    part = block[: section.size - done]
                     try:
-                        count = os.preadv(self._handle, [part], section.start + done)
+                        part = self._read(section.start + done, min(_BLOCK, section.size - done))
                     except OSError as error:
                         raise ArrayFileError(str(error)) from error
-                    checksum = crc32c(part[:count], checksum)
+                    checksum = crc32c(part, checksum)
                 if checksum != section.checksum:
                     raise ArrayFileError(f"the array {name} fails its checksum")
                 self._verified.add(name)
+
+    def _read(self, start: int, size: int) -> bytes:
+        with self._seeking:  # Windows has no `pread`
+            self._file.seek(start)
+            return self._file.read(size)
 
     def length(self, name: str) -> int:
         return self._sections[name].length
@@ -110,7 +114,9 @@ class ArrayFile:
         section = self._sections[name]
         if not section.size:
             return np.zeros(section.shape, dtype)
-        data = mmap.mmap(self._handle, section.size, access=mmap.ACCESS_COPY, offset=section.start)
+        data = mmap.mmap(
+            self._file.fileno(), section.size, access=mmap.ACCESS_COPY, offset=section.start
+        )
         return np.frombuffer(data, dtype).reshape(section.shape)
 
     def exactly(self, name: str, dtype: DTypeLike) -> Array:
