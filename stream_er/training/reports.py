@@ -14,12 +14,13 @@ from stream_er.training.dataset import Dataset
 from stream_er.training.logistic import probability
 from stream_er.training.snapshot import Snapshot
 from stream_er.training.sources import Library, LibrarySource
-from stream_er.training.starter import sources_of
+from stream_er.training.starter import GENERATED, sources_of
 from stream_er.transfer import Relatedness, Source, rank_sources
 
 _PROBES = 4000
 _MIN_PAIRS = 20
 _PLAUSIBLE = -4  # log-odds
+_GENERATED_SAMPLES = 30  # as each has few pairs
 _BAR_WIDTH = 40
 
 
@@ -111,6 +112,13 @@ class Survey:
 
 
 def as_source(name: str, source: LibrarySource) -> Source:
-    """The records' features of its table as it is, which every other table has too."""
-    task = source.samples[0].as_task()
-    return Source(name, as_matrix(task.compared.records), task.labels, task.weights)
+    """The records' features, which every table has: of the set as it is, or of a few generated."""
+    measured = [sample for sample in source.samples if not sample.profile.is_unmeasured]
+    samples = measured[:_GENERATED_SAMPLES] if name.startswith(GENERATED) else source.samples[:1]
+    tasks = [sample.as_task() for sample in samples]
+    return Source(
+        name,
+        np.vstack([as_matrix(task.compared.records) for task in tasks]),
+        np.concatenate([task.labels for task in tasks]),
+        np.concatenate([task.weights for task in tasks]),
+    )

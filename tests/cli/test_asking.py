@@ -140,7 +140,7 @@ def test_learning_starts_at_the_first_answer(tmp_path, size, label):
 
 
 def test_questions_go_on_after_the_sampled_records_are_deleted(tmp_path, monkeypatch):
-    for name, size in {"_WHOLE_STORE": 0, "_RANDOM_RECORDS": 2, "_STORED_PAIRS": 2}.items():
+    for name, size in {"_WHOLE_STORE": 0, "_RANDOM_RECORDS": 2, "_STORED_PAIRS": 4}.items():
         monkeypatch.setattr(reviews, name, size)
     with Deduplicator(tmp_path) as store:
         store.add(record for record, _ in people(100, 7, noise=2))
