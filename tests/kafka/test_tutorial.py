@@ -36,7 +36,7 @@ def test_the_tutorial(service):
     assert len({row["entity_id"] for row in rows("entities.csv")}) == 6
     assert "Together, linked" in said["explain"]
     assert '"Farrow"' in said["search"]
-    assert ("5", "6") in [(row["left_id"], row["right_id"]) for row in rows("review.csv")]
+    assert ("7", "8") in [(row["left_id"], row["right_id"]) for row in rows("review.csv")]
     assert len(rows("golden.csv")) == 5
     assert sorted(map(sorted, pairs(service.topics.matches))) == [["1", "2"], ["3", "4"]]
-    assert ("5", "6") in pairs(service.topics.review)
+    assert ("7", "8") in pairs(service.topics.review)

@@ -35,7 +35,7 @@ def task():
 def network(request, task):
     if request.param == "shipped":
         return Model.starter().transfer[0]
-    return fit_network(new_network(0), [task], steps=40, rate=0.02)
+    return fit_network(new_network(0), [task], steps=60, rate=0.01)
 
 
 def batch_of(task):

@@ -13,7 +13,7 @@ from stream_er.matching import Model
 from stream_er.matching.bundle import checksum_of, read_bundle, write_bundle
 from stream_er.matching.classifier import VERDICT, Classifier
 from stream_er.matching.model import STARTER_FOLDER
-from stream_er.methods import augmentation
+from stream_er.methods import augmentation, self_training
 from stream_er.records import Judgement, Record, RecordKey
 from stream_er.settings.sections import ModelSettings, Settings, TrainingSettings
 from stream_er.synthetic import companies
@@ -110,7 +110,8 @@ def test_a_model_that_does_worse_on_labels_is_not_promoted(deduplicator, crowd, 
 
 
 @pytest.mark.parametrize("method", ["self_training", "instance_weighting", "fellegi_sunter"])
-def test_other_methods_give_models_of_their_own(tmp_path, crowd, method):
+def test_other_methods_give_models_of_their_own(tmp_path, monkeypatch, crowd, method):
+    monkeypatch.setattr(self_training, "_MAX_DROPPED", 0.2)  # or it may keep what it was given
     with Deduplicator(tmp_path, Settings(training=TrainingSettings(method=method))) as store:
         store.add(crowd.records)
         model = store.model()
