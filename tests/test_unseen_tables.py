@@ -112,6 +112,22 @@ def test_columns_of_the_event_are_found_idle_and_cost_little(deduplicator):
     assert {field.name for field, weight in weights if weight == IDLE} == {"fare", "seat"}
 
 
+def test_namesakes_do_not_make_a_birthday_idle(deduplicator):
+    dice, given, surnames = random.Random(0), words(150, seed=2), words(150, seed=3)
+    rows = [
+        {
+            "first_name": dice.choice(given[: dice.randint(1, 150)]),
+            "surname": dice.choice(surnames[: dice.randint(1, 150)]),
+            "by": dice.randint(1940, 1999),
+            "bm": dice.randint(1, 12),
+            "bd": dice.randint(1, 28),
+        }
+        for _ in range(9000)
+    ]
+    deduplicator.add(rows)
+    assert (deduplicator.model().encoder.columns.weights > IDLE).all()
+
+
 def test_columns_that_vary_together_count_once(deduplicator):
     deduplicator.add([record for record, _ in people(3000, 43, duplicates=0)])
     columns = deduplicator.model().encoder.columns

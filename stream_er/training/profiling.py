@@ -28,7 +28,7 @@ _PROBES = 3000
 _MEASURED_RECORDS = 20_000
 _LARGEST_SIZE = 100_000  # records; the networks have learned from no larger table
 _KNOWN_OTHER_PROBES = 500
-_SURE_EVIDENCE = 1.2  # in rarity; chance seldom gives as much
+_SURE_EVIDENCE, _CERTAIN_EVIDENCE = 1.2, 1.55  # in rarity; chance seldom gives as much
 _RICH = 3  # rarity in a value
 _MIN_ANCHORS = 8  # records with such a partner, to call a field idle
 _MAX_IDLE_LIFT = 0.15
@@ -287,7 +287,9 @@ class _Pairs:
         ]
         # Or else the papers of one issue could pass for one entity, and their titles for idle.
         may_be[int(np.argmax(self._information))] &= self._information.max() < _RICH
-        is_known = self._total(anchors) >= max(_MIN_ANCHORS, self._probes / 200)
+        # With no duplicates, the anchors are namesakes, on whom a birth date would seem idle.
+        beyond_chance = self._once_each((self._exact_evidence - _CERTAIN_EVIDENCE).clip(0, 1))
+        is_known = self._total(beyond_chance) >= max(_MIN_ANCHORS, self._probes / 200)
         return may_be & is_known & (lift < _MAX_IDLE_LIFT)
 
     def idle_given(self, matches: Comparisons, otherwise: Array) -> Array:
