@@ -150,6 +150,8 @@ def _logged(entry: Json) -> tuple:
             return "delete", _key(entry["key"])
         case "judge":
             return _judgement(entry["judgement"])
+        case "propose":  # a model that waits for approval has reached the log all the same
+            return "switch", entry.get("bundle")
     return entry["type"], entry.get("bundle")
 
 
