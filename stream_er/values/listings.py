@@ -21,7 +21,7 @@ _STREET = re.compile(
     r"(?:,? (?:(?:suite|ste|unit|apt|flat)\b\.? ?|# ?)\w{1,5}\b)?",
     re.IGNORECASE,
 )
-_BARE_STREET = re.compile(rf"{_HOUSE}(?: [nsew]\.?)? {_WORD}", re.IGNORECASE)  # 10 S Kedzie
+_BARE_STREET = re.compile(rf"{_HOUSE}(?: [nsew]\.?)? {_WORD}", re.IGNORECASE)  # 10 S Marlow
 _DEGREES = re.compile(r"(?<![\w.-])-?\d{1,3}\.\d{3,}(?![\w.])")
 # Taken out in this order, as a link may hold anything.
 _DETAILS = {

@@ -180,7 +180,7 @@ def _likeness(
 
 @leaf
 def _are_one_reading(text: Array, a: int, b: int, shorter: int) -> bool:
-    """As `46.9776` and `46.977332` are: decimals that differ only from the third place on."""
+    """As `12.3456` and `12.345321` are: decimals that differ only from the third place on."""
     for at in range(1, shorter - 3):
         if text[a + at] == ord("."):
             return same_letters(text, a, b, at + 3)
